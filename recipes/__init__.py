@@ -1,0 +1,1 @@
+"""The shell recipes, shipped as package data."""

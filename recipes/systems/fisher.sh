@@ -1,0 +1,5 @@
+# fisher: SVMs on the derivatives of the log-likelihood at the UBM.
+: "${components:=512}" "${frontend:=plp}" "${metric:=diagonal}" "${space:=means}" "${divide_by:=frames}"
+feats=$(features "$frontend")
+ubm=$(step train-ubm --components "$components" "$feats/background.h5")
+svm_on fisher --metric "$metric" --space "${space//+/,}" --normalise "$divide_by" -- "$ubm" "$feats"/*.h5

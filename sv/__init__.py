@@ -1,0 +1,3 @@
+"""Speaker verification with GMMs and kernel methods. The Python interface is `sv.api`."""
+
+__version__ = "0.1.0"

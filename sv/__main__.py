@@ -1,0 +1,3 @@
+from sv.cli.main import main
+
+main()

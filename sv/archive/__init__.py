@@ -1,0 +1,1 @@
+"""HDF5 archives: kinds, safe writes and provenance."""

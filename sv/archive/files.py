@@ -1,0 +1,212 @@
+"""Opening archives: their kind, version and provenance, and the shards that read as one."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from sv import memory
+from sv.digests import sample_digest
+from sv.errors import DataError
+from sv.jobs.shards import WHOLE, Shard
+
+FORMAT_VERSION = 1
+# No HDF5 filter shrinks real data further than this, so a dataset that claims more is not there.
+GREATEST_COMPRESSION = 2000
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Report what goes wrong while reading an archive as damage to that file."""
+    try:
+        yield
+    except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        cause = " ".join(str(error).split())[:160]
+        raise DataError(f"{path} is damaged, or is not an archive of sv ({cause}). Make it again.") from None
+
+
+def damaged(node: Any, cause: str) -> DataError:
+    """Return the error for an archive whose content breaks its layout."""
+    return DataError(f"{node.file.filename}: {cause}. Correct the archive, or make it again.")
+
+
+def attribute(node: Any, name: str, default: Any = None) -> Any:
+    """Return an attribute as a plain Python value."""
+    value = node.attrs.get(name, default)
+    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def dataset(group: Any, name: str, dimensions: int | None = None, kinds: str = "fiub") -> Any:
+    """Return a dataset, after checking its rank, its type and that the file can really hold it."""
+    node = group.get(name)
+    if not isinstance(node, h5py.Dataset) or node.shape is None:
+        raise damaged(group, f"the dataset '{name}' is missing")
+    if node.dtype.kind not in kinds or dimensions not in (None, node.ndim):
+        raise damaged(group, f"the dataset '{name}' has the wrong type or shape ({node.dtype}, {node.shape})")
+    if node.external or node.file != group.file:
+        raise damaged(group, f"the dataset '{name}' points into another file")
+    size = max(node.nbytes, *node.shape, 0)
+    if size > 2**24 and size > GREATEST_COMPRESSION * node.file.id.get_filesize():
+        raise damaged(group, f"the dataset '{name}' declares the shape {node.shape}, far more than the file holds")
+    return node
+
+
+def read_array(group: Any, name: str, dimensions: int | None = None, kinds: str = "fiub") -> np.ndarray:
+    """Read a whole numeric dataset, which must be finite."""
+    with reading(group.file.filename):
+        node = dataset(group, name, dimensions, kinds)
+        memory.require(node.nbytes, f"{group.file.filename}: '{name}'", "Check the archive.")
+        values = np.asarray(node[()], node.dtype.newbyteorder("="))
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise damaged(group, f"the dataset '{name}' holds NaN or infinity")
+    return values
+
+
+def read_strings(group: Any, name: str) -> list[str]:
+    """Read a dataset of ids."""
+    with reading(group.file.filename):
+        if isinstance(group.get(name), h5py.Dataset) and group[name].shape == (0,):
+            return []
+        node = dataset(group, name, 1, "OS")
+        memory.require(node.nbytes + 80 * len(node), f"{group.file.filename}: '{name}'", "Check the archive.")
+        return [each.decode() for each in node[()].tolist()]
+
+
+def read_offsets(group: Any, name: str, rows: int, total: int) -> np.ndarray:
+    """Read where each row's run starts. Nothing downstream has to trust the file's word for it."""
+    offsets = read_array(group, name, 1, "iu").astype(np.int64)
+    if len(offsets) != rows + 1 or offsets[0] != 0 or offsets[-1] != total or (offsets[1:] < offsets[:-1]).any():
+        raise damaged(group, f"'{name}' must be {rows + 1} values that rise from 0 to {total}")
+    return offsets
+
+
+def write_strings(group: Any, name: str, strings: Sequence[str]) -> None:
+    group.create_dataset(name, data=np.array(strings, object), shape=(len(strings),), dtype=h5py.string_dtype())
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """One archive: a single file, or the shards of one run in order."""
+
+    kind: str
+    files: list[Any]
+    shard: Shard
+    level: str | None
+    provenance: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.files[0].filename)
+
+    @property
+    def frontend(self) -> str | None:
+        """A digest of how the frames behind it were made, if known."""
+        return self.provenance.get("frontend")
+
+    def fingerprint(self) -> str:
+        """Return what identifies the run that made it, and is the same for all its shards."""
+        return str(self.provenance.get("fingerprint") or sample_digest(Path(self.name)))
+
+
+def is_hdf5(path: Path) -> bool:
+    return path.is_file() and h5py.is_hdf5(path)
+
+
+def open_file(path: Path) -> Archive:
+    """Open one file of an archive."""
+    if not is_hdf5(path):
+        cause = "is not an HDF5 archive" if path.exists() else "does not exist"
+        raise DataError(f"{path} {cause}. Check the path, and the order of the arguments in --help.")
+    with reading(path):
+        # Archives never change once named, so they need no locks, which some file systems lack.
+        file = h5py.File(path, "r", locking=False)
+        kind, version = attribute(file, "kind"), attribute(file, "format_version")
+        if not isinstance(kind, str) or version is None:
+            raise damaged(file, "it lacks the root attribute 'kind' or 'format_version'")
+        if int(version) != FORMAT_VERSION:
+            raise DataError(
+                f"{path} has format version {version}, and this sv reads version {FORMAT_VERSION}. Install a newer sv."
+            )
+        provenance = dict(json.loads(attribute(file, "provenance", "{}")))
+        shard = Shard.parse(attribute(file, "shard", "1/1"))
+        return Archive(kind, [file], shard, attribute(file, "level"), provenance)
+
+
+def _join(parts: list[Archive]) -> Archive:
+    first = parts[0]
+    counts = Counter(part.shard.number for part in parts)
+    # Without provenance, the shards of several runs cannot be told apart, and read as one.
+    copies = 1 if first.provenance else max(counts.values())
+    for number in range(1, first.shard.total + 1):
+        if counts[number] != copies:
+            fault = "is given twice" if counts[number] > copies else "is missing"
+            raise DataError(
+                f"{first.name}: shard {number}/{first.shard.total} of this archive {fault}. "
+                "Give each shard once, all made with the same options and inputs."
+            )
+    files = [part.files[0] for part in sorted(parts, key=lambda part: part.shard)]
+    return Archive(first.kind, files, WHOLE, first.level, first.provenance)
+
+
+class Archives:
+    """The inputs of a stage, in argument order, to be picked out by kind."""
+
+    def __init__(self, paths: Sequence[Path], *kinds: str) -> None:
+        runs: dict[object, list[Archive]] = {}
+        for index, path in enumerate(paths):
+            part = open_file(path)
+            if kinds and part.kind not in kinds:
+                raise wrong_kind(part, kinds)
+            run = (part.kind, part.level, part.shard.total, str(part.provenance.get("fingerprint")))
+            runs.setdefault(index if part.shard == WHOLE else run, []).append(part)
+        self.all = [_join(parts) for parts in runs.values()]
+        self.frontend = same_frontend(self.all)
+
+    def of(self, kind: str) -> list[Archive]:
+        return [archive for archive in self.all if archive.kind == kind]
+
+    def some(self, kind: str) -> list[Archive]:
+        """Return the archives of a kind, of which there must be at least one."""
+        if not (found := self.of(kind)):
+            names = ", ".join(archive.name for archive in self.all[:3])
+            raise DataError(f"none of the inputs ({names}) is an archive of kind '{kind}'. Add one; see --help.")
+        return found
+
+    def one(self, kind: str) -> Archive:
+        """Return the only archive of a kind."""
+        first, *others = self.some(kind)
+        if others:
+            raise DataError(f"{first.name} and {others[0].name} are both of kind '{kind}'. Give only one.")
+        return first
+
+
+def wrong_kind(archive: Archive, kinds: Sequence[str]) -> DataError:
+    wanted = " or ".join(f"'{kind}'" for kind in kinds)
+    return DataError(f"{archive.name} is an archive of kind '{archive.kind}', where {wanted} is needed. See --help.")
+
+
+def open_kind(path: Path, *kinds: str) -> Archive:
+    """Open one file, which may be a single shard, and check its kind."""
+    archive = open_file(path)
+    if archive.kind not in kinds:
+        raise wrong_kind(archive, kinds)
+    return archive
+
+
+def same_frontend(archives: Sequence[Archive]) -> str | None:
+    """Return the front end that the archives share, where they record one. Kernels and SVMs record none."""
+    known = [archive for archive in archives if archive.frontend]
+    for archive in known:
+        if archive.frontend != known[0].frontend:
+            raise DataError(
+                f"{known[0].name} and {archive.name} come from different front ends. "
+                "Extract, normalise and transform all features alike; 'sv show' tells how each was made."
+            )
+    return known[0].frontend if known else None

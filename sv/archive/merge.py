@@ -1,0 +1,75 @@
+"""Joining the shards of an archive, or the parts of a score file, into one file."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sv.archive.files import Archive, Archives, is_hdf5, reading
+from sv.archive.output import Output
+from sv.archive.tables import LAYOUTS, Table, TableWriter
+from sv.corpus.scores import Scores, read_scores
+from sv.corpus.trials import Trials, first_of_each, places_in
+from sv.errors import DataError
+
+
+def _copy_all_but(archive: Archive, file: Any, names: set[str]) -> None:
+    first = archive.files[0]
+    for name in first.keys() - names:
+        first.copy(name, file)
+    file.attrs.update({key: value for key, value in first.attrs.items() if key != "shard"})
+    file.attrs["provenance"] = json.dumps(archive.provenance)
+
+
+def merge_archive(paths: Sequence[Path], output: Output) -> None:
+    """Write the shards of one run as the archive that the run would have written whole."""
+    inputs = Archives(paths, "kernel", *LAYOUTS)
+    archive, *others = inputs.all
+    if others:
+        raise DataError(
+            f"{archive.name} and {others[0].name} are not shards of one archive. Stages take several as they are."
+        )
+    with output.archive(archive.kind) as file:
+        if archive.kind == "kernel":
+            _copy_all_but(archive, file, {"blocks"})
+            blocks = file.create_group("blocks")
+            for shard in archive.files:
+                with reading(shard.filename):
+                    groups = [shard[f"blocks/{index}"] for index in range(len(shard["blocks"]))]
+                for group in groups:
+                    shard.copy(group, blocks, str(len(blocks)))
+            return
+        ragged, plain = LAYOUTS[archive.kind]
+        _copy_all_but(archive, file, {"ids", "offsets", "skipped", *ragged, *plain})
+        source: Table[Any] = Table([archive])
+        table = TableWriter(file)
+        table.skipped = source.skipped
+        for name in source:
+            table.append(name, **source.fields(name))
+        table.finish()
+
+
+def merge_scores(paths: Sequence[Path], output: Output) -> None:
+    """Write several score files as one, sorted by model and utterance."""
+    parts = [read_scores(path) for path in paths]
+    models = sorted({name for part in parts for name in part.trials.models})
+    utterances = sorted({name for part in parts for name in part.trials.utterances})
+    model = np.concatenate([places_in(models, part.trials.models)[part.trials.model] for part in parts])
+    utterance = np.concatenate([places_in(utterances, part.trials.utterances)[part.trials.utterance] for part in parts])
+    values, lines = (
+        np.concatenate([part.values for part in parts]),
+        np.concatenate([part.trials.lines for part in parts]),
+    )
+    trials = Trials(
+        Path(" + ".join(map(str, paths[:3]))), models, utterances, model, utterance, np.full(len(model), -1), lines
+    )
+    order = np.argsort(trials.keys(), kind="stable")
+    if (keep := first_of_each(trials, values, "score")) is not None:
+        order = order[keep[order]]
+    output.scores(Scores(trials.subset(order), values[order]))
+
+
+def merge(paths: Sequence[Path], output: Output) -> None:
+    (merge_archive if is_hdf5(paths[0]) else merge_scores)(paths, output)

@@ -1,0 +1,1 @@
+"""Back ends that learn from Gram blocks, and the frame-level SVM."""

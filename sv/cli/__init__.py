@@ -1,0 +1,1 @@
+"""The command line: one module per stage, options in and one library call."""

@@ -1,0 +1,1 @@
+"""Audio, data directories, tasks, and trial and score lists."""

@@ -1,0 +1,1 @@
+"""Building tasks from corpora."""

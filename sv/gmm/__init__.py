@@ -1,0 +1,1 @@
+"""Diagonal Gaussian mixtures: posteriors, training, adaptation and divergences."""

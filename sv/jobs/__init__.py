@@ -1,0 +1,1 @@
+"""Cached steps, and job arrays on one machine or on Slurm."""

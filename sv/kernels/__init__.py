@@ -1,0 +1,1 @@
+"""Kernels between utterances, and the Gram blocks that they end as."""

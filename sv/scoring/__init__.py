@@ -1,0 +1,1 @@
+"""Trial scoring, score normalisation, fusion and calibration."""

@@ -1,0 +1,89 @@
+"""The stage that scores a task's trials with any kind of system."""
+
+from collections.abc import Callable, Container, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sv.archive.coverage import scorable_trials
+from sv.archive.features import Features
+from sv.archive.files import Archives
+from sv.archive.output import Output
+from sv.arrays import FloatArray
+from sv.corpus.scores import Scores
+from sv.corpus.task import Task
+from sv.corpus.trials import Trials
+from sv.errors import DataError
+from sv.progress import log
+from sv.records import Settings, setting
+
+# The models and the test utterances that a system has, and the function that scores trials among them.
+System = tuple[Container[str], Container[str], Callable[[Trials], FloatArray]]
+
+
+class Scoring(Settings):
+    top: int = setting(10, "For GMMs: UBM components shortlisted for each frame; 0 for all.", least=0)
+    skip_missing: bool = setting(False, "Leave out the trials that lack a model or a test utterance.")
+
+
+def _gmms(task: Task, inputs: Archives, settings: Scoring) -> System:
+    from sv.gmm.archives import gmms_of_level
+    from sv.scoring.gmm import score_gmms
+
+    models, features = gmms_of_level(inputs, "model"), Features(inputs.some("features"))
+    ubm = models.only_ubm()
+    features.require_dim(ubm.dim, models.name)
+    return models, features, lambda trials: score_gmms(ubm, models, features, trials, settings.top)
+
+
+def _machines(task: Task, inputs: Archives, settings: Scoring) -> System:
+    from sv.classifiers.machines import Machines, match_kernels, open_kernels
+    from sv.scoring.machines import score_machines
+
+    machines = Machines(inputs.one("svms"))
+    kernels = match_kernels(machines.kernels, open_kernels(inputs), machines.name)
+    for stored in kernels[0].blocks if task.has("models") or task.has("enrol") else []:
+        layout = stored.layout
+        for index, model in enumerate(layout.models):
+            own = set(layout.positives[layout.offsets[index] : layout.offsets[index + 1]])
+            listed = set(task.models.get(model, own))
+            if not (own <= listed if settings.skip_missing else own == listed):
+                raise DataError(
+                    f"{kernels[0].name} enrols '{model}' on other utterances than {task.path} lists. Use its own task."
+                )
+    return machines, set(task.trials.utterances), lambda trials: score_machines(machines, kernels, trials)
+
+
+# Each system's kind of archive, the other kinds that it reads, and its opener.
+SYSTEMS: dict[str, tuple[tuple[str, ...], Callable[[Task, Archives, Scoring], System]]] = {
+    "svms": (("kernel",), _machines),
+    "adapted-gmms": (("features", "gmm"), _gmms),
+}
+
+
+def score_trials(task: Task, paths: Sequence[Path], settings: Scoring, output: Output) -> None:
+    """Write a score for each trial, or for those of one shard of the test utterances."""
+    inputs = Archives(paths)
+    kind = next((kind for kind in SYSTEMS if inputs.of(kind)), None)
+    if kind is None:
+        raise DataError(f"{paths[0]} is no system to score with. Give one of these kinds: {', '.join(SYSTEMS)}.")
+    others, opener = SYSTEMS[kind]
+    for archive in inputs.all:
+        if archive.kind not in (kind, *others):
+            raise DataError(
+                f"{archive.name} is of kind '{archive.kind}', but '{kind}' are scored with '{others[0]}'. See --help."
+            )
+    models, utterances, score = opener(task, inputs, settings)
+    trials = scorable_trials(task.trials, models, utterances, settings.skip_missing)
+    if output.shard.total > 1:
+        trials = trials.subset(np.isin(trials.utterance, output.shard.of(range(len(trials.utterances)))))
+    values = score(trials) if len(trials) else np.zeros(0)
+    if kind == "svms" and (absent := np.isnan(values)).any():
+        if not settings.skip_missing:
+            raise DataError(
+                f"{trials.describe(int(absent.argmax()))} is not in the kernel ({absent.sum()} of {len(trials)} trials "
+                "are affected). Run 'compute-kernel stored' on this task, or pass --skip-missing to score the rest."
+            )
+        log.warning("%d of %d trials are not in the kernel, and are left out", absent.sum(), len(trials))
+        trials, values = trials.subset(~absent), values[~absent]
+    output.scores(Scores(trials, values))

@@ -1,0 +1,1 @@
+"""Nuisance compensation, factor analysis, i-vectors and PLDA."""

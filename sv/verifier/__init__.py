@@ -1,0 +1,1 @@
+"""A trained system packed in one file, for new recordings."""
