@@ -12,7 +12,7 @@ PIECES, PIECE = 64, 2**16
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Record):
-        return [value.tag, value.parts()]
+        return [value.tag, value.as_dict()]
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
     if hasattr(value, "tobytes"):

@@ -22,14 +22,14 @@ class Record:
             cls.tag = tag
             Record.by_tag[tag] = cls
 
-    def parts(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
         """Return the fields by name."""
         return {each.name: getattr(self, each.name) for each in fields(cast(Any, self))}
 
     def __repr__(self) -> str:
         shown = (
             f"{name}=<array {value.shape}>" if getattr(value, "ndim", 0) else f"{name}={value!r}"
-            for name, value in self.parts().items()
+            for name, value in self.as_dict().items()
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

@@ -18,7 +18,7 @@ def save(group: Any, name: str, value: Any) -> None:
     if isinstance(value, np.ndarray):
         group[name] = value
     elif isinstance(value, Record):
-        save_parts(group.create_group(name), value.parts(), value.tag)
+        save_parts(group.create_group(name), value.as_dict(), value.tag)
     elif isinstance(value, dict):
         save_parts(group.create_group(name), {"keys": list(value), "values": list(value.values())}, "dict")
     elif isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):

@@ -18,4 +18,4 @@ def command(path: Path, settings: Warping, output: Any) -> None:
     from sv.frontend.normalise import Warp
     from sv.frontend.rewrite import map_features
 
-    map_features(path, Warp(**settings.parts()), output)
+    map_features(path, Warp(**settings.as_dict()), output)

@@ -270,7 +270,7 @@ class HeldOut(Derivation, tag="held-out"):
             trials += [(names[0], test.name, "target") for names in by_speaker[speaker] if names[0] != session]
             others = [model for model, owner in owners.items() if owner != speaker]
             alike = [model for model in others if genders.get(owners[model]) == genders.get(speaker)] or others
-            drawn = sorted(alike, key=lambda model: digest(model, test.name))[: self.nontargets]  # noqa: B023
+            drawn = sorted(alike, key=lambda model: digest(model, test.name))[: self.nontargets]
             trials += [(model, test.name, "nontarget") for model in drawn]
         parts = {
             "background": _sourced(each for each in by_name.values() if each.speaker not in held),

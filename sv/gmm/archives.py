@@ -27,7 +27,7 @@ def read_gmm(group: Any) -> Gmm:
 
 
 def write_gmm(group: Any, gmm: Gmm) -> None:
-    for name, values in gmm.parts().items():
+    for name, values in gmm.as_dict().items():
         group[name] = values
 
 
@@ -80,7 +80,7 @@ class AdaptedGmms(Table[Gmm]):
         ubm, stored = self.ubms[self.origin(name)], self.fields(name)
         if len(stored) == 1:
             return ubm.with_means(stored["means"])
-        return _checked(Gmm(**(ubm.parts() | stored)), self.places[name][0].file, f"'{name}'")
+        return _checked(Gmm(**(ubm.as_dict() | stored)), self.places[name][0].file, f"'{name}'")
 
 
 def gmms_of_level(inputs: Archives, level: str) -> AdaptedGmms:
