@@ -1,4 +1,4 @@
-"""The mathematics written plainly in float64, sharing nothing with the package. A GMM is (weights, means, variances)."""
+"""The mathematics in plain float64, sharing nothing with the package. A GMM is (weights, means, variances)."""
 
 import numpy as np
 from scipy.special import logsumexp, softmax

@@ -43,6 +43,8 @@ system_label() {
   printf '%s\n' "${name%.sh}${rest//\//_}"
 }
 
+sets_one_of() { [[ $1 == *=* ]] && grep -qxF -- "${1%%=*}" <<<"$2"; }
+
 check_systems() {
   local spec file setting words known all="" labels=$'\n' label
   for spec in "${sv_systems[@]}"; do
@@ -51,7 +53,7 @@ check_systems() {
     known=$(parameters_of "$file" && parameters_of "$SV_RECIPES/steps/systems.sh")
     all+=$known$'\n'
     for setting in "${words[@]:1}"; do
-      [[ $setting == *=* ]] && grep -qxF -- "${setting%%=*}" <<<"$known" ||
+      sets_one_of "$setting" "$known" ||
         fail 2 "'$setting' sets no parameter of ${words[0]}. It has: $(sort -u <<<"$known" | paste -sd' ')."
     done
     label=$(system_label "$spec")
@@ -59,7 +61,7 @@ check_systems() {
     labels+=$label$'\n'
   done
   for setting in "${opt_set[@]}"; do
-    [[ $setting == *=* ]] && grep -qxF -- "${setting%%=*}" <<<"$all" ||
+    sets_one_of "$setting" "$all" ||
       fail 2 "--set $setting sets no parameter of these systems. They have: $(sort -u <<<"$all" | paste -sd' ')."
   done
 }

@@ -22,6 +22,7 @@ option() {
   option_help+=("$(printf '  --%-20s %s%s' "$1" "$3" "$shown")")
 }
 
+# shellcheck disable=SC2178  # the name stands for an array or a string
 set_option() {
   local name=${1//_/-}
   local -n variable=opt_${name//-/_}

@@ -74,7 +74,7 @@ class Machines(Table[Stored]):
 
     def __getitem__(self, name: str) -> Stored:
         fields = self.fields(name)
-        return Stored(**fields | {"examples": f"{int(fields['examples']):016x}"})
+        return Stored(**fields)._replace(examples=f"{int(fields['examples']):016x}")
 
 
 def match_kernels(signatures: Sequence[str], kernels: Sequence[StoredKernel], owner: str) -> list[StoredKernel]:

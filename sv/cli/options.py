@@ -71,7 +71,7 @@ def options(settings: type[Settings], name: str = "settings") -> Decorator:
     """Offer each field of `settings` as an option, and pass the command one object called `name`."""
 
     def decorate(function: Any) -> Any:
-        own = fields(settings)  # type: ignore[arg-type]
+        own = fields(settings)
         vars(function).setdefault("__click_params__", []).extend(_option(field) for field in reversed(own))
         vars(function).setdefault("settings", {})[name] = (settings, [field.name for field in own])
         return function

@@ -90,7 +90,7 @@ def _usage() -> tuple[float, float, float]:
 
 
 def _link(output: Path, folder: Path, name: str) -> None:
-    """Link an output under a plain name, numbered if the system has several. `folder` lies two below the work folder."""
+    """Link an output under a plain name, numbered if a system has several. `folder` lies two below the work folder."""
     folder.mkdir(parents=True, exist_ok=True)
     target = Path("../..", *output.parts[-3:])
     for number in range(1, 10000):

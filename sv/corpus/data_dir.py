@@ -106,7 +106,7 @@ class DataDir:
                 segment = Segment(recording, float(start), float(end), channel)
             except ValueError:
                 raise DataError(
-                    f"{place}: times are seconds with a decimal point, and a channel is a number from 0. Correct the line."
+                    f"{place}: times are seconds with a decimal point, and a channel is a number from 0. Correct it."
                 ) from None
             ordered = 0 <= segment.start < math.inf and (segment.end == -1 or segment.start < segment.end < math.inf)
             if not ordered or (channel or 0) < 0:

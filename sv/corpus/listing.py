@@ -98,7 +98,7 @@ class TaskListing:
     @classmethod
     def read(cls, task: Task) -> "TaskListing":
         parts = {name: utterances_of(data) for name, data in task.parts().items()}
-        others = {}
+        others: dict[str, list[tuple[str, ...]]] = {}
         if task.has("cohort"):
             others["cohort"] = [(role, name) for role, names in task.cohort().items() for name in names]
         return cls(parts, task.models, list(task.trials.rows()), others)

@@ -107,6 +107,6 @@ def align(wanted: Trials, systems: Sequence[Scores], skip_missing: bool) -> tupl
             )
     if not missing.any():
         return wanted, values
-    keep = ~missing.any(axis=1)
+    keep = np.asarray(~missing.any(axis=1))
     log.warning("%d of %d trials of %s have no score and are left out", (~keep).sum(), len(wanted), wanted.path)
     return wanted.subset(keep), values[keep]

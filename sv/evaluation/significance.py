@@ -45,7 +45,7 @@ def resample(
         weights = drawn[first] * np.where(first == second, 1, drawn[second])
         nontarget, target = np.bincount(cell_bin, sizes * weights[cell_pair], 2 * count).reshape(count, 2).T
         if target.any() and nontarget.any():
-            roc = Roc(target, nontarget)
+            roc = Roc(target.astype(np.float64), nontarget.astype(np.float64))
             draws.append((roc.eer(), sum(roc.min_dcf(point) for point in points) / len(points)))
             if len(draws) == settings.resamples:
                 return np.array(draws)
@@ -67,7 +67,7 @@ class McNemar(NamedTuple):
 
 
 def mcnemar(first: FloatArray, second: FloatArray, targets: BoolArray, point: Point | None = None) -> McNemar:
-    """Test two systems, each at its own threshold of least cost or, for None, of equal error (Gillick and Cox, 1989)."""
+    """Test two systems, each at its threshold of least cost or, for None, of equal error (Gillick and Cox, 1989)."""
     wrong = [(scores >= roc_of(scores, targets).threshold(point)) != targets for scores in (first, second)]
     one, other = int((wrong[0] & ~wrong[1]).sum()), int((wrong[1] & ~wrong[0]).sum())
     count, fewer = one + other, min(one, other)

@@ -55,6 +55,7 @@ class Extractor(Record, tag="extractor"):
         """Return the analyser, and the matrix that takes its compressed outputs to cepstra or autocorrelations."""
         settings = self.cepstra
         window = self._samples(settings.window)
+        matrix: FloatArray
         if isinstance(settings, Lpcc):
             bank, matrix = _autocorrelation_bank(settings, window), np.zeros(0)
         else:

@@ -94,6 +94,7 @@ class ExplicitKind(Kind):
 
     def fit_metric(self, features: FeatureMap, vectors: FloatArray) -> Metric:
         mean, variance = gram.moments(vectors)
+        scale: FloatArray
         if self.metric == "identity":
             scale = np.ones(len(mean))
         else:

@@ -84,7 +84,7 @@ class Given(FeatureMap, tag="given-vectors"):
     def vector(self, item: FloatArray) -> FloatArray:
         if len(item) != self.dim:
             raise DataError(f"the vectors have dimension {len(item)}, and the kernel {self.dim}. Fit it again.")
-        return item / max(np.linalg.norm(item), 1e-30) if self.unit_length else item
+        return item / max(float(np.linalg.norm(item)), 1e-30) if self.unit_length else item
 
 
 class Embeddings(ExplicitKind, tag="vectors"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,7 @@ def fuse(
         if len(fusion.weights) != len(paths):
             error = DataError if stored else SettingError
             raise error(
-                f"{stored or '--weights'} has {len(fusion.weights)} weights, for {len(paths)} score files. Give one each."
+                f"{stored or '--weights'} has {len(fusion.weights)} weights for {len(paths)} files. Give one each."
             )
         output.scores(Scores(trials, fusion(scores)))
         return
@@ -99,7 +100,7 @@ def fuse(
         speakers = speakers_of(replace(trials, labels=labels), task)
         try:
             fused = cross_validated(
-                lambda *data: method.train(*data, costs.log_odds), scores, labels, speakers, choice.folds
+                partial(method.train, log_odds=costs.log_odds), scores, labels, speakers, choice.folds
             )
         except DataError as error:
             raise DataError(f"{key}: {error}") from None

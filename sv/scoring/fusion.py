@@ -68,7 +68,7 @@ def _newton(
 
 
 def logistic(scores: FloatArray, targets: BoolArray, log_odds: float, ridge: float = RIDGE) -> Fusion:
-    """Return the fusion that gives log-likelihood ratios, by prior-weighted logistic regression (Brümmer et al., 2007)."""
+    """Return a fusion into log-likelihood ratios, by prior-weighted logistic regression (Brümmer et al., 2007)."""
     inputs, restore = _standardised(scores)
     prior, signs = 1 / (1 + np.exp(-log_odds)), np.where(targets, 1.0, -1.0)
     shares = np.where(targets, prior / targets.sum(), (1 - prior) / (~targets).sum()) / min(prior, 1 - prior)
