@@ -19,6 +19,7 @@ class Record:
     def __init_subclass__(cls, tag: str = "") -> None:
         dataclass(frozen=True, eq=False, repr=False)(cls)
         if tag:
+            assert tag not in Record.by_tag, f"two records have the tag '{tag}'"
             cls.tag = tag
             Record.by_tag[tag] = cls
 

@@ -7,13 +7,25 @@ from sv.cli.options import inputs, options, output, skip_missing, task_argument
 from sv.cli.stage import stage
 from sv.corpus.task import Task
 from sv.kernels.base import TEXT, Kind
-from sv.kernels.catalogue import KINDS
+from sv.kernels.catalogue import MODULES, kind_named
 from sv.kernels.compute import apply_kernel, compute_kernel
 from sv.kernels.fitted import Impostors
 from sv.kernels.operations import Operations
 
 
-@click.group(subcommand_metavar="KIND [OPTIONS] TASK INPUT... KERNEL")
+class Kinds(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*MODULES, "stored"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        found: click.Command = stored if cmd_name == "stored" else _kind_stage(kind_named(cmd_name))
+        found.name = cmd_name
+        return found
+
+
+@click.group(cls=Kinds, subcommand_metavar="KIND [OPTIONS] TASK INPUT... KERNEL")
 def command() -> None:
     """Fit a kernel on a task's impostors, and write the Gram blocks of its models and trials.
 
@@ -66,8 +78,3 @@ def stored(task: Task, paths: tuple[Path, ...], operations: Operations, skip_mis
     Example: sv compute-kernel stored task nap.h5 background.h5 enrol.h5 test.h5 kernel.h5
     """
     apply_kernel(task, paths, operations, skip_missing, output)
-
-
-command.add_command(stored, "stored")
-for name, each in KINDS.items():
-    command.add_command(_kind_stage(each), name)

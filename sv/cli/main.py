@@ -17,18 +17,20 @@ from sv.progress import log
 # Each stage is `command` in the module of its name.
 SECTIONS = {
     "Recipes": ["run"],
-    "Tasks": ["prepare", "validate", "derive-task"],
+    "Tasks": ["prepare", "validate", "derive-task", "subset-data", "combine-data"],
     "Features": [
-        *("extract-plp", "extract-mfcc", "extract-lpcc"),
-        *("warp", "normalise-features", "train-pca", "apply-transform", "select-features"),
+        *("extract-plp", "extract-mfcc", "extract-lpcc", "extract-prosody"),
+        *("warp", "normalise-features", "train-pca", "apply-transform", "expand-frames", "select-features"),
     ],
-    "GMMs": ["train-ubm", "accumulate-stats", "update-ubm", "map-adapt"],
+    "GMMs": ["train-ubm", "accumulate-stats", "update-ubm", "map-adapt", "compare-divergences"],
+    "Factor analysis": ["train-ivector", "train-jfa", "extract-vectors", "train-plda"],
     "Kernels": ["compute-kernel", "transform-kernel", "train-nap", "train-wccn"],
-    "Classifiers": ["train-svm"],
-    "Scores": ["score", "fuse", "train-fusion"],
-    "Evaluation": ["eval-det", "compare-systems"],
-    "Archives": ["show", "merge"],
-    "Jobs": ["step", "run-local"],
+    "Classifiers": ["train-svm", "train-mkl", "train-rvm", "train-frame-svm"],
+    "Scores": ["score", "vote-svm", "normalise-scores", "fuse", "train-fusion", "write-submission"],
+    "Evaluation": ["eval-det", "eval-id", "compare-systems", "report"],
+    "New recordings": ["verifier"],
+    "Archives": ["show", "merge", "import-data", "export-data"],
+    "Jobs": ["step", "run-local", "run-slurm"],
 }
 STAGES = [name for names in SECTIONS.values() for name in names]
 

@@ -7,7 +7,7 @@ from typing import Any
 from sv.archive import records
 from sv.archive.coverage import enrolled_models, scorable_trials, training_utterances
 from sv.archive.features import Features, Vectors
-from sv.archive.files import Archive, Archives, open_kind
+from sv.archive.files import Archive, Archives, attribute, open_kind, reading
 from sv.archive.output import Output
 from sv.corpus.data_dir import DataDir
 from sv.corpus.draws import balanced
@@ -19,6 +19,7 @@ from sv.kernels.archives import StoredKernel, write_block
 from sv.kernels.base import FEATURES, GMMS, TEXT, VECTORS, Examples, Fitting, Kind
 from sv.kernels.blocks import Block, Panel
 from sv.kernels.building import Enrolment, build_blocks
+from sv.kernels.catalogue import MODULES, kind_named
 from sv.kernels.fitted import Fitted, Impostors, fit
 from sv.kernels.operations import Operations, operate
 
@@ -66,10 +67,19 @@ def open_examples(kind: Kind, reads: str, inputs: Archives, parts: Iterable[Data
     return Examples(features, [read_ubm(inputs.one("gmm"), features)] if inputs.of("gmm") else []), None
 
 
-def read_fitted(archive: Archive) -> Fitted:
-    import sv.kernels.catalogue  # noqa: F401  (defines every record that a state can hold)
+def load_fitted(group: Any, name: str) -> Fitted:
+    """Read a stored state, after importing the modules that define its records."""
+    import sv.kernels.compensated  # noqa: F401
 
-    return records.load(archive.files[0], "state", Fitted)
+    with reading(group.file.filename):
+        tag = attribute(group[f"{name}/kind"], "type")
+    if tag in MODULES:
+        kind_named(tag)
+    return records.load(group, name, Fitted)
+
+
+def read_fitted(archive: Archive) -> Fitted:
+    return load_fitted(archive.files[0], "state")
 
 
 def open_fitted(paths: Sequence[Path], parts: Iterable[DataDir]) -> tuple[Fitted, Examples]:
