@@ -66,3 +66,17 @@ def voices(tmp_path_factory):
     task = tmp_path_factory.mktemp("voices") / "task"
     call("prepare", "synthetic", "--background-speakers", 12, "--speakers", 8, "--seconds", 4, task)
     return task
+
+
+@pytest.fixture
+def scored(sv, world, tmp_path):
+    """Give the scores of SVMs on one kernel of the generated task."""
+
+    def run(kind, *words, task=world.task):
+        kernel, svms, scores = (tmp_path / name for name in ("kernel.h5", "svms.h5", "scores.txt"))
+        sv("compute-kernel", kind, task, *words, kernel)
+        sv("train-svm", kernel, svms)
+        sv("score", task, svms, kernel, scores)
+        return toy.read_scores(scores)
+
+    return run

@@ -1,5 +1,6 @@
 """Generated data, and archives written with plain h5py as a user would."""
 
+import shutil
 import subprocess
 import sys
 
@@ -101,3 +102,10 @@ class World:
         )
         self.feats = self.background, self.enrol, self.test = [folder / f"{part}.h5" for part in self.ids]
         self.ubm, self.models, self.gmms = folder / "ubm.h5", folder / "models.h5", folder / "gmms.h5"
+
+    def variant(self, folder, **lists):
+        """Copy the task, with other rows in some of its lists."""
+        shutil.copytree(self.task, folder)
+        for name, rows in lists.items():
+            write_list(folder / name, rows)
+        return folder

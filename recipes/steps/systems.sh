@@ -130,6 +130,16 @@ system() (
   fi
 )
 
+# each_system LIST [PARAMETER=VALUE]... runs each system of a list such as fisher+parametric@128, where @ sets the
+# components, and gives a path for each.
+each_system() {
+  local members member
+  IFS=+ read -ra members <<<"$1"
+  for member in "${members[@]}"; do
+    if [[ $member == *@* ]]; then system "${member%@*}" components="${member##*@}" "${@:2}"; else system "$member" "${@:2}"; fi
+  done
+}
+
 # Print the parameters that a system file has, with those of the systems that it calls.
 parameters_of() {
   local called

@@ -17,6 +17,9 @@ from sv.kernels.archives import StoredKernel
 from sv.progress import progress
 from sv.records import Settings, setting
 
+# Each model's kernel weights, or one row for all under '*'.
+Weights = dict[str, FloatArray]
+
 
 class Weighting(Settings):
     weights: tuple[float, ...] | None = setting(
@@ -40,6 +43,10 @@ class Stored(NamedTuple):
 def check_value(cross: FloatArray) -> float:
     """Return a number that changes if the data behind a model's positives or impostors does."""
     return float(np.abs(cross).mean(dtype=np.float64))
+
+
+def weights_for(weights: Weights, training: Training) -> FloatArray:
+    return weights[training.models[0] if training.models[0] in weights else "*"]
 
 
 def train_one(training: Training, trainer: Trainer, weights: FloatArray) -> Stored:
@@ -94,7 +101,7 @@ def open_kernels(inputs: Archives) -> list[StoredKernel]:
     return [StoredKernel(archive) for archive in inputs.some("kernel")]
 
 
-def write_weights(output: Output, combination: Combination, weights: dict[str, FloatArray], **notes: Any) -> None:
+def write_weights(output: Output, combination: Combination, weights: Weights, **notes: Any) -> None:
     """Write learnt kernel weights: one row under the id '*' if they are tied, or else a row per model."""
     with output.archive("kernel-weights") as file:
         write_strings(file, "kernels", [kernel.signature for kernel in combination.kernels])
@@ -103,7 +110,7 @@ def write_weights(output: Output, combination: Combination, weights: dict[str, F
         file.attrs.update(notes, normalise=combination.normalise)
 
 
-def _weights(inputs: Archives, weighting: Weighting) -> tuple[Combination, dict[str, FloatArray]]:
+def _weights(inputs: Archives, weighting: Weighting) -> tuple[Combination, Weights]:
     kernels = open_kernels(inputs)
     if not inputs.of("kernel-weights"):
         given = np.array(weighting.weights or [1 / len(kernels)] * len(kernels))
@@ -129,7 +136,7 @@ def train_machines(paths: Sequence[Path], trainer: Trainer, weighting: Weighting
     chosen = output.shard.of(combination.machines)
 
     def train(training: Training) -> Stored:
-        return train_one(training, trainer, weights[training.models[0] if training.models[0] in weights else "*"])
+        return train_one(training, trainer, weights_for(weights, training))
 
     with output.archive("svms", "model") as file:
         write_strings(file, "kernels", [kernel.signature for kernel in combination.kernels])

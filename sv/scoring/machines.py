@@ -12,6 +12,7 @@ from sv.errors import DataError
 from sv.kernels import gram
 from sv.kernels.archives import StoredBlock, StoredKernel
 from sv.kernels.blocks import Layout, Panel
+from sv.progress import log
 
 
 class Coefficients:
@@ -81,3 +82,17 @@ def score_machines(machines: Mapping[str, Stored], kernels: Sequence[StoredKerne
                     found[order[places[listed]]] = coefficients.responses(panel)[listed]
         total += weights[index, trials.model] * found
     return total + biases[trials.model]
+
+
+def present_scores(trials: Trials, scores: FloatArray, skip_missing: bool) -> tuple[Trials, FloatArray]:
+    """Return the trials that the kernels have, and their scores, which may be a row each."""
+    absent = np.isnan(scores.reshape(len(trials), -1)[:, 0]) if len(trials) else np.zeros(0, bool)
+    if not absent.any():
+        return trials, scores
+    if not skip_missing:
+        raise DataError(
+            f"{trials.describe(int(absent.argmax()))} is not in the kernel ({absent.sum()} of {len(trials)} trials "
+            "are affected). Run 'compute-kernel stored' on this task, or pass --skip-missing to score the rest."
+        )
+    log.warning("%d of %d trials are not in the kernel, and are left out", absent.sum(), len(trials))
+    return trials.subset(~absent), scores[~absent]
