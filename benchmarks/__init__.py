@@ -1,0 +1,1 @@
+"""sv beside its peers. Run `python -m benchmarks --help`."""
