@@ -5,12 +5,12 @@ import fcntl
 import os
 import re
 import shutil
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sv.errors import DataError
+from sv.progress import log
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -25,9 +25,9 @@ def remove(path: Path) -> None:
 
 def _temporary(path: Path) -> Path:
     """Name a hidden neighbour of `path`, and clear away those that dead processes of this host left."""
-    stem = f".{path.name[:100]}.{socket.gethostname()[:60]}."
+    stem = f".{path.name[:40]}.{os.uname().nodename[:60]}."
     for name in os.listdir(path.parent):
-        if found := re.fullmatch(re.escape(stem) + r"(\d+)-\w+\.tmp", name):
+        if name.startswith(stem) and (found := re.fullmatch(r"([0-9]{1,9})-\w+\.tmp", name[len(stem) :])):
             try:
                 os.kill(int(found[1]), 0)
             except ProcessLookupError:
@@ -40,7 +40,7 @@ def _temporary(path: Path) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary name for a file or folder, which becomes `path` if the block ends without error."""
-    final = path.resolve()
+    final = Path(os.path.realpath(path))
     if final.exists() and not (final.is_file() or final.is_dir()):
         raise DataError(f"{path} is not a regular file. Name a file to write.")
     final.parent.mkdir(parents=True, exist_ok=True)
@@ -58,6 +58,8 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.errno in NO_ROOM:
             raise DataError(f"{path}: {os.strerror(error.errno)}. Free some space and run again.") from None
+        if str(error.filename) == str(temporary):
+            error.filename = path
         raise
     finally:
         remove(temporary)
@@ -66,7 +68,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     """Replace a text file whole."""
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8", errors="surrogateescape")
 
 
 @contextmanager
@@ -75,6 +77,10 @@ def locked(path: Path) -> Iterator[bool]:
     with path.open("a") as file:
         held = False
         with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                log.info("waiting for another run, which is working on %s", path.parent)
+                fcntl.flock(file, fcntl.LOCK_EX)
             held = True
         yield held

@@ -1,6 +1,9 @@
 """Opening archives: their kind, version and provenance, and the shards that read as one."""
 
 import json
+import math
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +17,18 @@ import numpy as np
 from sv import memory
 from sv.digests import sample_digest
 from sv.errors import DataError
+from sv.files import NO_ROOM
 from sv.jobs.shards import WHOLE, Shard
 
 FORMAT_VERSION = 1
 # No HDF5 filter shrinks real data further than this, so a dataset that claims more is not there.
 GREATEST_COMPRESSION = 2000
+
+
+def system_error(error: Exception) -> int:
+    """Return the operating system's number for an error that HDF5 reported, or 0 if it gave none."""
+    found = re.search(r"errno = (\d+)", str(error))
+    return int(found[1]) if found else 0
 
 
 @contextmanager
@@ -27,6 +37,8 @@ def reading(path: object) -> Iterator[None]:
     try:
         yield
     except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        if (number := system_error(error)) in NO_ROOM:  # from a copy, which reads and writes
+            raise OSError(number, os.strerror(number)) from None
         cause = " ".join(str(error).split())[:160]
         raise DataError(f"{path} is damaged, or is not an archive of sv ({cause}). Make it again.") from None
 
@@ -38,9 +50,10 @@ def damaged(node: Any, cause: str) -> DataError:
 
 def attribute(node: Any, name: str, default: Any = None) -> Any:
     """Return an attribute as a plain Python value."""
-    value = node.attrs.get(name, default)
-    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
-    return value.decode() if isinstance(value, bytes) else value
+    with reading(node.file.filename):
+        value = node.attrs.get(name, default)
+        value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+        return value.decode() if isinstance(value, bytes) else value
 
 
 def dataset(group: Any, name: str, dimensions: int | None = None, kinds: str = "fiub") -> Any:
@@ -50,9 +63,9 @@ def dataset(group: Any, name: str, dimensions: int | None = None, kinds: str = "
         raise damaged(group, f"the dataset '{name}' is missing")
     if node.dtype.kind not in kinds or dimensions not in (None, node.ndim):
         raise damaged(group, f"the dataset '{name}' has the wrong type or shape ({node.dtype}, {node.shape})")
-    if node.external or node.file != group.file:
+    if node.external or node.is_virtual or node.id.fileno != group.id.fileno:
         raise damaged(group, f"the dataset '{name}' points into another file")
-    size = max(node.nbytes, *node.shape, 0)
+    size = max(math.prod(node.shape) * node.dtype.itemsize, *node.shape, 0)
     if size > 2**24 and size > GREATEST_COMPRESSION * node.file.id.get_filesize():
         raise damaged(group, f"the dataset '{name}' declares the shape {node.shape}, far more than the file holds")
     return node
@@ -130,13 +143,15 @@ def open_file(path: Path) -> Archive:
         kind, version = attribute(file, "kind"), attribute(file, "format_version")
         if not isinstance(kind, str) or version is None:
             raise damaged(file, "it lacks the root attribute 'kind' or 'format_version'")
-        if int(version) != FORMAT_VERSION:
-            raise DataError(
-                f"{path} has format version {version}, and this sv reads version {FORMAT_VERSION}. Install a newer sv."
-            )
-        provenance = dict(json.loads(attribute(file, "provenance", "{}")))
-        shard = Shard.parse(attribute(file, "shard", "1/1"))
-        return Archive(kind, [file], shard, attribute(file, "level"), provenance)
+        if float(version) != FORMAT_VERSION:
+            remedy = "Install a newer sv" if float(version) > FORMAT_VERSION else "Correct the attribute"
+            raise DataError(f"{path} has format version {version}, and this sv reads {FORMAT_VERSION}. {remedy}.")
+        provenance, level = dict(json.loads(attribute(file, "provenance", "{}"))), attribute(file, "level")
+        if not all(isinstance(provenance.get(key, ""), str) for key in ("fingerprint", "frontend", "space")):
+            raise damaged(file, "the fingerprint, front end and space in its provenance must be text")
+        if level not in (None, "model", "utterance"):
+            raise damaged(file, f"its level is '{level}', and must be 'model' or 'utterance'")
+        return Archive(kind, [file], Shard.parse(attribute(file, "shard", "1/1")), level, provenance)
 
 
 def _join(parts: list[Archive]) -> Archive:

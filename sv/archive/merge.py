@@ -7,20 +7,40 @@ from typing import Any
 
 import numpy as np
 
-from sv.archive.files import Archive, Archives, is_hdf5, reading
-from sv.archive.output import Output
+from sv.archive.files import Archive, Archives, is_hdf5, read_strings, reading
+from sv.archive.output import SCORES, Output
 from sv.archive.tables import LAYOUTS, Table, TableWriter
 from sv.corpus.scores import Scores, read_scores
 from sv.corpus.trials import Trials, first_of_each, places_in
-from sv.errors import DataError
+from sv.errors import DataError, some
+from sv.progress import log
+
+MERGED_KINDS = (SCORES, "kernel", *LAYOUTS)
 
 
 def _copy_all_but(archive: Archive, file: Any, names: set[str]) -> None:
     first = archive.files[0]
-    for name in first.keys() - names:
-        first.copy(name, file)
-    file.attrs.update({key: value for key, value in first.attrs.items() if key != "shard"})
+    with reading(archive.name):
+        for name in first.keys() - names:
+            first.copy(name, file)
+        file.attrs.update({key: value for key, value in first.attrs.items() if key != "shard"})
     file.attrs["provenance"] = json.dumps(archive.provenance)
+
+
+def _merge_blocks(archive: Archive, blocks: Any) -> None:
+    """Copy each block once. Shards by test utterance all hold its training part, and add only their tests."""
+    places: dict[tuple[object, ...], str] = {}
+    for shard in archive.files:
+        with reading(shard.filename):
+            for index in range(len(shard["blocks"])):
+                group = shard[f"blocks/{index}"]
+                place = places.setdefault((index, *read_strings(group, "models")), str(len(blocks)))
+                if place not in blocks:
+                    shard.copy(group, blocks, place)
+                    continue
+                tests = blocks[place]["tests"]
+                for panel in range(len(group["tests"])):
+                    shard.copy(group[f"tests/{panel}"], tests, str(len(tests)))
 
 
 def merge_archive(paths: Sequence[Path], output: Output) -> None:
@@ -34,21 +54,21 @@ def merge_archive(paths: Sequence[Path], output: Output) -> None:
     with output.archive(archive.kind) as file:
         if archive.kind == "kernel":
             _copy_all_but(archive, file, {"blocks"})
-            blocks = file.create_group("blocks")
-            for shard in archive.files:
-                with reading(shard.filename):
-                    groups = [shard[f"blocks/{index}"] for index in range(len(shard["blocks"]))]
-                for group in groups:
-                    shard.copy(group, blocks, str(len(blocks)))
+            _merge_blocks(archive, file.create_group("blocks"))
             return
         ragged, plain = LAYOUTS[archive.kind]
         _copy_all_but(archive, file, {"ids", "offsets", "skipped", *ragged, *plain})
         source: Table[Any] = Table([archive])
         table = TableWriter(file)
+        if len({frozenset(part.fields) for part in source.parts if part.ids}) > 1:
+            raise DataError(f"the shards of {archive.name} hold different datasets. Make them with the same options.")
+        source.common_shape()
         table.skipped = source.skipped
         for name in source:
             table.append(name, **source.fields(name))
         table.finish()
+    if source.skipped:
+        log.warning("skipped as bad: %s. 'sv show %s' says why.", some(list(source.skipped)), output.path)
 
 
 def merge_scores(paths: Sequence[Path], output: Output) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import h5py
 
-from sv.archive.files import FORMAT_VERSION, Archive, is_hdf5, open_file
+from sv.archive.files import FORMAT_VERSION, Archive, is_hdf5, open_file, system_error
 from sv.errors import DataError
-from sv.files import NO_ROOM, replacing
+from sv.files import replacing
 from sv.jobs.shards import WHOLE, Shard
 
 if TYPE_CHECKING:
@@ -50,7 +49,8 @@ class Output:
 
     def protect(self, kind: str, inputs: Sequence[Path], overwrite: bool) -> None:
         """Refuse to replace what a forgotten output argument would cost."""
-        refuse_input(self.path, inputs)
+        # A list of models with numeric ids looks like a score file.
+        refuse_input(self.path, [*inputs, *(each / name for each in inputs for name in ("trials", "models"))])
         if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
             return
         if kind == TASK:
@@ -95,7 +95,7 @@ class Output:
 
 @contextmanager
 def writing(path: Path, mode: str) -> Iterator[Any]:
-    """Open an HDF5 file to write, and report a full disk as the operating system did."""
+    """Open an HDF5 file to write, and report a failure, such as a full disk, as the operating system did."""
     try:
         # With no chunk cache a failed write raises at once, and not later inside a destructor.
         file = h5py.File(path, mode, locking=False, rdcc_nbytes=0)
@@ -107,7 +107,6 @@ def writing(path: Path, mode: str) -> Iterator[Any]:
             raise
         file.close()
     except (OSError, RuntimeError, ValueError) as error:
-        found = re.search(r"errno = (\d+)", str(error))
-        if found and int(found[1]) in NO_ROOM:
-            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
+        if number := system_error(error):
+            raise OSError(number, os.strerror(number), str(path)) from None
         raise

@@ -1,5 +1,6 @@
 """Options and arguments that stages share, and options made from `Settings`."""
 
+import re
 import types
 from collections.abc import Callable
 from dataclasses import fields
@@ -19,7 +20,8 @@ class Input(click.Path):
     """A path that a stage reads. A missing one is bad data, and is reported where it is read."""
 
     def __init__(self, role: str = "file") -> None:
-        super().__init__(path_type=Path, readable=False)
+        # A source may be a Kaldi specifier or a command, which a Path would rewrite.
+        super().__init__(path_type=str if role == "source" else Path, readable=False)
         self.role = role
 
 
@@ -116,10 +118,10 @@ def parse_shard(ctx: click.Context, param: click.Parameter, value: str) -> Shard
         raise click.BadParameter(str(error)) from None
 
 
-def read_config(ctx: click.Context, param: click.Parameter, path: Path | None) -> None:
+def read_config(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
     """Take defaults from a file of `--name=value` lines. The command line still overrides them."""
     if path is None:
-        return
+        return None
     from sv.corpus.text import lines
 
     known = {
@@ -130,15 +132,21 @@ def read_config(ctx: click.Context, param: click.Parameter, path: Path | None) -
         entry = line.partition(" #")[0].partition("\t#")[0].strip()
         if entry.startswith("#"):
             continue
-        name, value = (*entry.replace("=", " ", 1).split(maxsplit=1), "true")[:2] if entry != "=" else (entry, "")
+        name, *given = re.split(r"\s*=\s*|\s+", entry, maxsplit=1)
         option, positive = known.get(name.replace("_", "-").lower(), (None, True))
         if not isinstance(option, click.Option) or option is param or option.name is None:
             raise click.UsageError(
                 f"{path}, line {number}: '{name}' is not an option of this stage. Lines are --name=value."
             )
         try:
-            converted = option.type.convert(value.strip("\"'"), option, ctx)
+            if not given and not option.is_flag:
+                raise click.BadParameter("it needs a value. Write --name=value.")
+            converted = option.type.convert(re.sub(r"""^(["'])(.*)\1$""", r"\2", (*given, "true")[0]), option, ctx)
         except click.BadParameter as error:
             raise click.UsageError(f"{path}, line {number}: {name}: {error.message}") from None
-        values[option.name] = converted if positive else not converted
+        if option.multiple:
+            values.setdefault(option.name, []).append(converted)
+        else:
+            values[option.name] = converted if positive else not converted
     ctx.default_map = values
+    return path

@@ -1,7 +1,8 @@
 import click
 
 from sv.cli.stage import stage
-from sv.jobs.arrays import JobArray, run_local
+from sv.jobs.arrays import JobArray
+from sv.jobs.local import run_local
 
 
 @stage(context_settings={"allow_interspersed_args": False})

@@ -24,40 +24,24 @@ def stage_name(ctx: click.Context) -> str:
     return ctx.command_path.removeprefix("sv ")
 
 
-def input_paths(ctx: click.Context) -> dict[str, list[Path]]:
-    """Return the paths that each argument or option names as an input."""
+def named_inputs(ctx: click.Context) -> dict[str, tuple[str, list[str]]]:
+    """Return the role and the paths of each argument or option that names inputs."""
     found = {}
     for param in ctx.command.params:
         if isinstance(param.type, Input) and (value := ctx.params.get(str(param.name))):
-            found[str(param.name)] = list(value) if isinstance(value, tuple) else [value]
+            found[str(param.name)] = param.type.role, [*map(str, value if isinstance(value, tuple) else [value])]
     return found
+
+
+def input_paths(ctx: click.Context) -> list[Path]:
+    """Return the paths of all the inputs."""
+    return [Path(path) for _, paths in named_inputs(ctx).values() for path in paths]
 
 
 def chosen_options(ctx: click.Context) -> dict[str, Any]:
     """Return every option that bears on the result, defaults included."""
     files = {param.name for param in ctx.command.params if isinstance(param.type, Input)}
     return {name: value for name, value in sorted(ctx.params.items()) if name not in files and name not in INCIDENTAL}
-
-
-def fingerprints(
-    ctx: click.Context, of_file: Callable[[Path], str], known: Callable[[Path], str | None]
-) -> dict[str, list[str]]:
-    """Return a digest for each input: what `known` says, or else one that fits the input's role."""
-    from sv.corpus.data_dir import DataDir
-    from sv.corpus.task import Task
-
-    roles = {param.name: param.type.role for param in ctx.command.params if isinstance(param.type, Input)}
-
-    def identify(path: Path, role: str) -> str:
-        if role == "audio":
-            return DataDir(path).audio_digest()
-        if name := known(path):
-            return name
-        if path.is_dir():
-            return DataDir(path).labels_digest() if role == "data" else Task(path).digest()
-        return of_file(path) if path.is_file() else "absent"
-
-    return {name: [identify(path, roles[name]) for path in paths] for name, paths in input_paths(ctx).items()}
 
 
 def _fingerprint(path: Path) -> str:
@@ -75,6 +59,7 @@ class Stage(click.Command):
         writes: str | Callable[[dict[str, Any]], str] | None,
         threads: bool,
         shards: bool,
+        config: Callable[[], str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
@@ -95,7 +80,12 @@ class Stage(click.Command):
         meaning = "Read options from a file with one --name=value per line."
         add(
             click.Option(
-                ["--config"], type=click.Path(path_type=Path), is_eager=True, callback=read_config, help=meaning
+                ["--config"],
+                type=click.Path(path_type=Path),
+                default=config,
+                is_eager=True,
+                callback=read_config,
+                help=meaning,
             )
         )
 
@@ -120,15 +110,16 @@ class Stage(click.Command):
         if kind == LIKE_INPUT:
             from sv.archive.output import SCORES, kind_of
 
-            return kind_of(next(iter(input_paths(ctx).values()))[0]) or SCORES
+            return kind_of(input_paths(ctx)[0]) or SCORES
         return kind
 
     def _output(self, ctx: click.Context, kind: str) -> Any:
         from sv.archive.output import SCORES, STANDARD_OUTPUT, TASK, Output
+        from sv.corpus.fingerprints import fingerprints
 
         provenance: dict[str, Any] = {"stage": stage_name(ctx), "options": chosen_options(ctx)}
         if kind not in (SCORES, TASK):
-            provenance["inputs"] = fingerprints(ctx, _fingerprint, lambda path: None)
+            provenance["inputs"] = fingerprints(named_inputs(ctx), _fingerprint)
             provenance |= {
                 "fingerprint": digest(provenance),
                 "arguments": ctx.meta["arguments"],
@@ -137,8 +128,7 @@ class Stage(click.Command):
         output = Output(ctx.params["output"], provenance, ctx.params.get("shard", WHOLE))
         if output.path == STANDARD_OUTPUT and kind != SCORES:
             raise click.UsageError("only scores can go to standard output. Name a file to write.")
-        read = [path for paths in input_paths(ctx).values() for path in paths]
-        output.protect(kind, [*read, *(path / "trials" for path in read)], ctx.params["overwrite"])
+        output.protect(kind, input_paths(ctx), ctx.params["overwrite"])
         return output
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,6 +1,7 @@
 """A step is one run of a stage, kept in a folder that is named after everything its result depends on."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,26 +14,25 @@ from sv.files import write_text
 
 PACKAGE = Path(__file__).parents[1]
 RECORD = "step.json"
-_MODULE = re.compile(r"\bfrom (sv[\w.]*) import (?:\(([^)]*)\)|(.*))|\b(sv\.[\w.]+)")
+# It starts with a plain word, which makes the search several times quicker than a word boundary would.
+_MODULE = re.compile(rb"(sv(?:\.\w+)*)(?: import (\([^)]*\)|.*))?")
+_SOURCES = (".py", ".pyx", ".pxd", ".h", "/__init__.py")
 
 
 def code_version(module: str) -> str:
     """Return a digest of a stage's source and of every module of the package that it can reach."""
     sources: dict[str, bytes] = {}
-    waiting, seen = [module], {module, "sv.cli.main"}
+    waiting, seen = [module], {module, "sv", "sv.cli.main"}
     while waiting:
         name = waiting.pop()
-        stem = PACKAGE.joinpath(*name.split(".")[1:])
-        for file in (stem.parent / f"{stem.name}{suffix}" for suffix in (".py", ".pyx", ".pxd", ".h")):
-            if file.is_file():
-                sources[name + file.suffix] = file.read_bytes()
-                for package, enclosed, listed, dotted in _MODULE.findall(sources[name + file.suffix].decode()):
-                    found = (
-                        {dotted}
-                        if dotted
-                        else {package, *(f"{package}.{each}" for each in re.findall(r"\w+", enclosed + listed))}
-                    )
-                    waiting += found - seen
+        for suffix in _SOURCES:
+            if os.path.isfile(file := f"{PACKAGE}{name[2:].replace('.', os.sep)}{suffix}"):
+                with open(file, "rb") as source:
+                    text = sources[name + suffix] = source.read()
+                for package, names in set(_MODULE.findall(text)):
+                    members = (package + b"." + each for each in re.findall(rb"\w+", names))
+                    found = {each.decode() for each in (package, *members)} - seen
+                    waiting += found
                     seen |= found
     return digest(sources)
 
@@ -63,6 +63,9 @@ class Step:
             raise DataError(
                 f"{self.folder / RECORD} is damaged. Delete its folder, and run the recipe again."
             ) from None
+
+    def done(self) -> bool:
+        return (self.folder / RECORD).exists() and self.output.exists()
 
     def finish(self, record: dict[str, Any]) -> None:
         write_text(self.folder / RECORD, json.dumps(record, indent=1) + "\n")
