@@ -1,0 +1,3 @@
+# fisher-rvm: relevance vector machines on the Fisher kernel.
+: "${backend:=rvm}"
+system fisher
