@@ -35,5 +35,5 @@ def command(
     """
     if len(paths) < 2:
         raise click.UsageError("give at least two score files.")
-    rows = list(comparisons(lists.key(key), paths, task, costs, resampling, lists))
+    rows = comparisons(lists.key(key), paths, task, costs, resampling, lists)
     click.echo("\n".join(map(json.dumps, rows)) if as_json else comparisons_text(rows, costs))

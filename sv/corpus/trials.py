@@ -64,13 +64,16 @@ class Trials:
         columns = [(words, places[keep]) for words, places in self.columns]
         return Trials(self.path, models, utterances, model, utterance, self.labels[keep], self.lines[keep], columns)
 
-    def conditions(self) -> dict[str, BoolArray]:
-        """Return, for each condition that the list names, the trials that have it."""
-        found: dict[str, BoolArray] = {}
+    def conditions(self) -> list[str]:
+        """Return the conditions that some trial has."""
+        return sorted({words[at] for words, places in self.columns for at in np.unique(places) if at >= 0} - {""})
+
+    def having(self, condition: str) -> BoolArray:
+        """Mark the trials that have a condition."""
+        found = np.zeros(len(self), bool)
         for words, places in self.columns:
-            for place, word in enumerate(words):
-                found[word] = found.get(word, np.False_) | (places == place)
-        return {word: mask for word, mask in sorted(found.items()) if word and mask.any()}
+            found |= np.array([*(word == condition for word in words), False])[places]
+        return found
 
     def find(self, wanted: "Trials") -> IntArray:
         """Return where each wanted trial is in this list, or -1. Trials are joined by id, never by line."""

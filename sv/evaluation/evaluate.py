@@ -9,7 +9,7 @@ from sv.corpus.text import lines
 from sv.errors import DataError, some
 from sv.evaluation.rates import read_system, system_names
 from sv.evaluation.results import Row, result, spreadsheet_text
-from sv.evaluation.significance import Resampling
+from sv.evaluation.significance import Resampling, resample
 from sv.files import write_text
 from sv.progress import log
 from sv.scoring.costs import Costs
@@ -42,25 +42,29 @@ def evaluate(
     key = lists.key(key_path)
     if condition is not None:
         if condition not in (known := key.conditions()):
-            raise DataError(f"{key_path} has no condition '{condition}'. It has: {some(list(known), 20) or 'none'}.")
-        key = key.subset(known[condition])
+            raise DataError(f"{key_path} has no condition '{condition}'. It has: {some(known, 20) or 'none'}.")
+        key = key.subset(key.having(condition))
     key.targets()
     all_speakers = speakers_of(key, task) if resampling else None
-    rows, curves = [], {}
+    rows, curves = [], []
     for path, name in zip(paths, system_names(paths), strict=True):
         system = read_system(key, path, name, lists)
         if system.unlisted and condition is None:
             log.info(
                 "%s: %d scores are of trials that the key does not list, and are not counted", path, system.unlisted
             )
-        speakers = all_speakers and all_speakers.subset(key.find(system.trials))
-        rows.append(result(system, costs, speakers, resampling))
-        curves[f"{name} ({system.missing} missing)" if system.missing else name] = system.roc
+        draws = None
+        if resampling and all_speakers:
+            speakers = all_speakers.subset(key.find(system.trials)) if system.missing else all_speakers
+            draws = resample(system.scores, system.targets, speakers, costs, resampling)
+        rows.append(result(system, costs, resampling, draws))
+        if outputs.det_plots or outputs.roc_plots:
+            curves.append(system.curve(costs))
     if table:
         write_text(table, spreadsheet_text(rows))
     for kind, files in (("det", outputs.det_plots), ("roc", outputs.roc_plots)):
         for file in files:
-            from sv.evaluation import plots
+            from sv.evaluation import canvas, plots
 
-            plots.save(plots.curves(curves, costs, kind), file)
+            canvas.save(canvas.figure(plots.trade_offs(curves, costs, kind)), file)
     return rows

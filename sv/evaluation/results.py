@@ -2,29 +2,29 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from sv.corpus.scores import align
+from sv.arrays import FloatArray
 from sv.corpus.task import Task
 from sv.corpus.trials import Trials
-from sv.evaluation.rates import System, error_rates, system_names
-from sv.evaluation.significance import Resampling, differences, mcnemar, resample
+from sv.evaluation.rates import System, read_systems
+from sv.evaluation.significance import Resampling, errors, mcnemar, paired_p, resample
 from sv.scoring.costs import Costs
 from sv.scoring.fuse import Lists
 from sv.scoring.speakers import Speakers, speakers_of
 
 Row = dict[str, Any]
+MEASURES = ("eer", "min_dcf")
 
 
-def result(system: System, costs: Costs, speakers: Speakers | None = None, resampling: Resampling | None = None) -> Row:
-    """Return a system's rates, its counts and the operating point, with intervals if the speakers are given."""
+def result(system: System, costs: Costs, resampling: Resampling | None = None, draws: FloatArray | None = None) -> Row:
+    """Return a system's rates, its counts and the operating point, with intervals if it was resampled."""
     rates, points = system.rates(costs), costs.points()
     row: Row = {"system": system.name, **rates._asdict()}
-    if speakers is not None and resampling is not None:
-        draws = resample(system.scores, system.targets, speakers, costs, resampling)
+    if resampling is not None and draws is not None:
         row["eer_low"], row["eer_high"] = resampling.interval(draws[:, 0])
         row["min_dcf_low"], row["min_dcf_high"] = resampling.interval(draws[:, 1])
     scale = sum(point.default_cost for point in points) / len(points)
@@ -40,31 +40,42 @@ def result(system: System, costs: Costs, speakers: Speakers | None = None, resam
     }
 
 
+class Comparison:
+    """Systems on the same trials, resampled together."""
+
+    def __init__(self, systems: Sequence[System], speakers: Speakers, costs: Costs, resampling: Resampling) -> None:
+        self.systems, self.speakers, self.costs, self.resampling = systems, speakers, costs, resampling
+        self.draws = [resample(each.scores, each.targets, speakers, costs, resampling) for each in systems]
+        self.rows = [result(each, costs, resampling, own) for each, own in zip(systems, self.draws, strict=True)]
+        points = dict(zip(MEASURES, (None, costs.points()[0]), strict=True))
+        self.errors = [
+            {name: errors(each.scores, each.targets, each.roc, point) for name, point in points.items()}
+            for each in systems
+        ]
+
+    def p(self, a: int, b: int, measure: str) -> float:
+        """Return the p-value, by resampling speakers, that two systems are equal in one of MEASURES."""
+        return paired_p(self.draws[a][:, MEASURES.index(measure)], self.draws[b][:, MEASURES.index(measure)])
+
+    def pair(self, a: int, b: int) -> Row:
+        """Return the first system's EER and minDCF less the second's, with intervals and both tests."""
+        row: Row = {"first": self.systems[a].name, "second": self.systems[b].name}
+        for name, gaps in zip(MEASURES, (self.draws[a] - self.draws[b]).T, strict=True):
+            row[f"{name}_difference"] = self.rows[a][name] - self.rows[b][name]
+            row[f"{name}_low"], row[f"{name}_high"] = self.resampling.interval(gaps)
+            row[f"{name}_p"] = self.p(a, b, name)
+            test = mcnemar(self.errors[a][name], self.errors[b][name])
+            row |= {f"{name}_mcnemar_{part}": value for part, value in test._asdict().items()}
+        return row | {"missing": self.systems[a].missing}
+
+
 def comparisons(
     key: Trials, paths: Sequence[Path], task: Task | None, costs: Costs, resampling: Resampling, lists: Lists
-) -> Iterator[Row]:
-    """Yield the tests of each pair of systems, on the trials that all of them scored."""
-    trials, scores = align(key, lists.scores(paths), lists.skip_missing)
-    targets, speakers = trials.targets(), speakers_of(trials, task)
-    rates = [error_rates(own, targets, costs) for own in scores.T]
-    draws = [resample(own, targets, speakers, costs, resampling) for own in scores.T]
-    names = system_names(paths)
-    for a, b in combinations(range(len(paths)), 2):
-        row: Row = {"first": names[a], "second": names[b]}
-        observed = [rates[a].eer - rates[b].eer, rates[a].min_dcf - rates[b].min_dcf]
-        found = differences(observed, draws[a], draws[b], resampling)
-        for name, difference, point in zip(("eer", "min_dcf"), found, (None, costs.points()[0]), strict=True):
-            test = mcnemar(scores[:, a], scores[:, b], targets, point)
-            row |= {
-                f"{name}_difference": difference.value,
-                f"{name}_low": difference.low,
-                f"{name}_high": difference.high,
-            }
-            row |= {
-                f"{name}_p": difference.p,
-                **{f"{name}_mcnemar_{part}": value for part, value in test._asdict().items()},
-            }
-        yield row | {"missing": len(key) - len(trials)}
+) -> list[Row]:
+    """Return the tests of each pair of systems, on the trials that all of them scored."""
+    systems = read_systems(key, paths, lists)
+    comparison = Comparison(systems, speakers_of(systems[0].trials, task), costs, resampling)
+    return [comparison.pair(a, b) for a, b in combinations(range(len(systems)), 2)]
 
 
 def aligned_text(rows: Sequence[Sequence[str]]) -> str:
@@ -93,17 +104,21 @@ def results_text(rows: Sequence[Row], costs: Costs) -> str:
     return f"{aligned_text(table)}\nCosts are normalised, at {costs}. actDCF and Cllr need calibrated scores."
 
 
+def difference_cells(row: Row, measure: str) -> list[str]:
+    """Return the difference of a pair of systems, its interval, and the p-values by speakers and by McNemar."""
+    scale, digits = (100, 2) if measure == "eer" else (1, 4)
+    value, low, high = (f"{scale * row[f'{measure}_{part}']:+.{digits}f}" for part in ("difference", "low", "high"))
+    tests = [row[f"{measure}_{part}"] for part in ("p", "mcnemar_p")]
+    return [value, f"{low} to {high}", *(f"{p:.2g}" if p >= 1e-6 else "<1e-06" for p in tests)]
+
+
 def comparisons_text(rows: Sequence[Row], costs: Costs) -> str:
     table = [["first - second", "measure", "difference", "interval", "p (speakers)", "p (McNemar)", "missing"]]
-    for row in rows:
-        for title, name, scale, digits in (("EER %", "eer", 100, 2), ("minDCF", "min_dcf", 1, 4)):
-            value, low, high = (
-                f"{scale * row[f'{name}_{part}']:+.{digits}f}" for part in ("difference", "low", "high")
-            )
-            tests = [f"{row[f'{name}_{part}']:.2g}" for part in ("p", "mcnemar_p")]
-            table.append(
-                [f"{row['first']} - {row['second']}", title, value, f"{low} to {high}", *tests, str(row["missing"])]
-            )
+    table += [
+        [f"{row['first']} - {row['second']}", title, *difference_cells(row, name), str(row["missing"])]
+        for row in rows
+        for title, name in zip(("EER %", "minDCF"), MEASURES, strict=True)
+    ]
     note = "McNemar's test takes trials as independent, and so overstates significance when they share speakers."
     return f"{aligned_text(table)}\nCosts are normalised, at {costs}.\n{note}"
 

@@ -8,22 +8,46 @@ from sv.arrays import BoolArray, FloatArray, IntArray
 from sv.scoring.costs import Point
 
 
+def equal_error(misses: FloatArray, false_alarms: FloatArray) -> FloatArray:
+    """Return where the convex hull of each of several ROCs, (curves, vertices), crosses the diagonal.
+
+    A chord across the diagonal is lowered to the vertex furthest below it, until none is below.
+    """
+    curves = np.arange(len(misses))
+    left, right = np.zeros(len(misses), np.intp), np.full(len(misses), -1)
+    while True:
+        fall = false_alarms[curves, left] - false_alarms[curves, right]
+        rise = misses[curves, right] - misses[curves, left]
+        heights = fall[:, None] * misses + rise[:, None] * false_alarms
+        lowest, chord = heights.argmin(axis=1), heights[curves, left]
+        below = heights[curves, lowest] < chord * (1 - 1e-12)
+        if not below.any():
+            return chord / (fall + rise)
+        past = misses[curves, lowest] > false_alarms[curves, lowest]
+        left, right = np.where(below & ~past, lowest, left), np.where(below & past, lowest, right)
+
+
+def rates_of(targets: FloatArray, nontargets: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the miss and false-alarm rates on rejecting the first 0, 1, ... bins, which lie along the last axis."""
+    misses, rejected = (np.insert(np.cumsum(each, axis=-1), 0, 0, axis=-1) for each in (targets, nontargets))
+    return misses / misses[..., -1:], (rejected[..., -1:] - rejected) / rejected[..., -1:]
+
+
 class Roc:
-    """Counts or weights of targets and non-targets in bins of rising score.
+    """Counts of targets and non-targets in bins of rising score.
 
     A trial is accepted if its score reaches the threshold. Vertex k rejects the first k bins.
     """
 
-    def __init__(self, targets: FloatArray, nontargets: FloatArray, thresholds: FloatArray | None = None) -> None:
-        self._below = np.concatenate([[0], np.cumsum(targets)]), np.concatenate([[0], np.cumsum(nontargets)])
-        self.misses = self._below[0] / self._below[0][-1]
-        self.false_alarms = 1 - self._below[1] / self._below[1][-1]
+    def __init__(self, targets: FloatArray, nontargets: FloatArray, thresholds: FloatArray) -> None:
+        self._counts = targets, nontargets
+        self.misses, self.false_alarms = rates_of(targets, nontargets)
         self.thresholds = thresholds
 
     @cached_property
     def hull(self) -> IntArray:
         """The vertices of the convex hull, which are also the steps of the best monotone calibration."""
-        targets, nontargets = (each.astype(np.float64) for each in self._below)
+        targets, nontargets = (np.append(0.0, np.cumsum(each)) for each in self._counts)
         kept = np.flatnonzero(np.append(True, np.diff(targets + nontargets) > 0))
         while len(kept) > 2:
             up, across = np.diff(targets[kept]), np.diff(nontargets[kept])
@@ -35,8 +59,7 @@ class Roc:
 
     def eer(self) -> float:
         """Return the rate at which the hull crosses the diagonal."""
-        misses, false_alarms = self.misses[self.hull], self.false_alarms[self.hull]
-        return float(np.interp(0, misses - false_alarms, misses))
+        return float(equal_error(self.misses[None], self.false_alarms[None])[0])
 
     def costs(self, point: Point) -> FloatArray:
         miss, false_alarm = point.weights()
@@ -55,15 +78,18 @@ class Roc:
 
     def threshold(self, point: Point | None = None) -> float:
         """Return the threshold of the least cost or, for None, the one where the two rates are nearest."""
-        assert self.thresholds is not None
         gaps = np.abs(self.misses - self.false_alarms) if point is None else self.costs(point)
         return float(self.thresholds[gaps.argmin()])
 
 
 def bins_of(scores: FloatArray, targets: BoolArray) -> tuple[IntArray, int]:
-    """Return each trial's bin, and the number of bins: one for each target score, and one for each gap."""
+    """Return each trial's bin, and the number of bins: the fewest that keep every corner of the ROC."""
     values = np.unique(scores[targets])
-    return np.searchsorted(values, scores, "left") + np.searchsorted(values, scores, "right"), 2 * len(values) + 1
+    bins = np.searchsorted(values, scores, "left") + np.searchsorted(values, scores, "right")
+    mixed = np.bincount(bins[~targets], minlength=2 * len(values) + 1) > 0
+    # Targets with no non-target between or among them share a bin.
+    starts = mixed | np.append(True, mixed[:-1])
+    return (np.cumsum(starts) - 1)[bins], int(starts.sum())
 
 
 def roc_of(scores: FloatArray, targets: BoolArray) -> Roc:
