@@ -3,16 +3,22 @@
 A data directory whose content changes gets an utt2source, which says where its features can be copied from.
 """
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from sv.corpus.data_dir import Source
-from sv.corpus.draws import balanced
+from sv.corpus.draws import Heard, balanced, draw_trials
+from sv.corpus.leaks import Origins
 from sv.corpus.listing import TaskListing, Utterance
-from sv.corpus.task import Task
+from sv.corpus.task import SPEAKER_OVERLAP, Task
 from sv.digests import digest
 from sv.errors import DataError
 from sv.records import Settings, setting
+
+# Seconds of audio below which an utterance is not worth keeping.
+SHORTEST = 0.1
 
 
 def _sourced(utterances: Iterable[Utterance]) -> list[Utterance]:
@@ -20,12 +26,8 @@ def _sourced(utterances: Iterable[Utterance]) -> list[Utterance]:
 
 
 def _keeping(listing: TaskListing, models: Iterable[str], tests: Callable[[str], bool] = bool) -> TaskListing:
-    """Return the task with only some models and tests, and the enrolment and test data that those use."""
-    kept = {model: listing.models[model] for model in models}
-    trials = [row for row in listing.trials if row[0] in kept and tests(row[1])]
-    used = {"enrol": {name for names in kept.values() for name in names}, "test": {row[1] for row in trials}}
-    parts = {part: _sourced(each for each in listing.parts[part] if each.name in names) for part, names in used.items()}
-    return replace(listing, parts=listing.parts | parts, models=kept, trials=trials)
+    kept = listing.keeping(models, tests)
+    return replace(kept, parts=kept.parts | {part: _sourced(kept.parts[part]) for part in ("enrol", "test")})
 
 
 def _parts(utterance: Utterance, count: int) -> list[Utterance]:
@@ -67,14 +69,15 @@ class Derivation(Settings):
         raise NotImplementedError
 
     def derive(self, task: Task) -> TaskListing:
-        for part in ("enrol", "test"):
+        for part in ("background", "enrol", "test"):
             getattr(task, part)
+        for model in task.models:
+            task.model_speakers(model)
         derived = self.change(task, TaskListing.read(task))
-        for name, content in (*derived.parts.items(), ("trials", derived.trials)):
-            if not content:
-                raise DataError(
-                    f"{task.path}: the derived task ({self.tag}) would have an empty {name}. Check its lists."
-                )
+        if empty := derived.empty_parts():
+            raise DataError(
+                f"{task.path}: the derived task ({self.tag}) would have an empty {empty[0]}. Check its lists."
+            )
         return derived
 
 
@@ -115,7 +118,7 @@ class Enrolment(Derivation, tag="enrolment"):
             "enrol": listing.parts["enrol"],
             "test": listing.parts["test"],
         }
-        return replace(listing, parts=parts)
+        return replace(listing, parts=parts, allowed=listing.allowed | {SPEAKER_OVERLAP})
 
 
 class Disjoint(Derivation, tag="disjoint"):
@@ -127,24 +130,19 @@ class Disjoint(Derivation, tag="disjoint"):
     """
 
     def change(self, task: Task, listing: TaskListing) -> TaskListing:
-        tested = {task.test.segments[name].recording for name in task.test.ids}
-        shared: dict[str, set[str]] = {}
-        for name in task.enrol.ids:
-            if (recording := task.enrol.segments[name].recording) in tested:
-                shared.setdefault(task.enrol.speakers[name], set()).add(recording)
-        for_tests = {recording for own in shared.values() for recording in sorted(own)[1::2]}
-        for_models = set().union(*shared.values()) - for_tests
-        models = [
-            model
-            for model, names in task.models.items()
-            if task.model_speakers(model)
-            and for_tests.isdisjoint(task.enrol.segments[name].recording for name in names)
-        ]
-        return _keeping(
-            listing,
-            models,
-            lambda name: name in task.test.segments and task.test.segments[name].recording not in for_models,
-        )
+        origins = Origins(task)
+        tested = set().union(*origins.of("test").values())
+        for_tests: set[Hashable] = set()
+        turns: Counter[str] = Counter()
+        for (speaker, _), names in sorted(_sessions(task, "enrol").items()):
+            if shared := tested & origins.joined("enrol", names):
+                if turns[speaker] % 2:
+                    for_tests |= shared
+                turns[speaker] += 1
+        models = [model for model, names in task.models.items() if for_tests.isdisjoint(origins.joined("enrol", names))]
+        enrolled = origins.joined("enrol", (name for model in models for name in task.models[model]))
+        free = {name for name, own in origins.of("test").items() if enrolled.isdisjoint(own)}
+        return _keeping(listing, models, free.__contains__)
 
 
 class Partition(Derivation, tag="partition"):
@@ -168,11 +166,7 @@ class Partition(Derivation, tag="partition"):
             cut(listing.parts["enrol"]),
             cut(listing.parts.get("impostors") or listing.parts["background"]),
         )
-        models = {
-            model: [part.name for name in names for part in enrol[name]]
-            for model, names in task.models.items()
-            if task.model_speakers(model)
-        }
+        models = {model: [part.name for name in names for part in enrol[name]] for model, names in task.models.items()}
         parts = {
             name: [part for own in table.values() for part in own]
             for name, table in (("enrol", enrol), ("impostors", impostors))
@@ -226,7 +220,9 @@ class Cohort(Derivation, tag="cohort"):
                     ({name: by_name[name] for name in added} | {each.name: each for each in parts[part]}).values()
                 )
         cohort = [("model", model) for model in models] + [("utterance", name) for name in tests]
-        return TaskListing(parts, {**task.models, **models}, trials, {"cohort": list(cohort)})
+        return replace(
+            listing, parts=parts, models={**task.models, **models}, trials=trials, others={"cohort": list(cohort)}
+        )
 
 
 class HeldOut(Derivation, tag="held-out"):
@@ -257,27 +253,21 @@ class HeldOut(Derivation, tag="held-out"):
             raise DataError(
                 f"{task.background.path} has {len(several)} speakers with several sessions, and 4 are needed. Add more."
             )
-        models, owners, tests = {}, {}, []
+        models, enrolled, tested, tests = {}, {}, {}, []
         for speaker in held:
             for names in by_speaker[speaker]:
-                models[names[0]], owners[names[0]] = names[: self.model_utterances], speaker
+                heard = Heard(speaker, frozenset(names[:1]))
+                models[names[0]], enrolled[names[0]] = names[: self.model_utterances], heard
                 for turn, name in enumerate(names):
-                    count = self.test_parts[turn % len(self.test_parts)]
-                    tests += [(part, names[0]) for part in _parts(by_name[name], count)]
-        genders, trials = task.background.genders, []
-        for test, session in tests:
-            speaker = owners[session]
-            trials += [(names[0], test.name, "target") for names in by_speaker[speaker] if names[0] != session]
-            others = [model for model, owner in owners.items() if owner != speaker]
-            alike = [model for model in others if genders.get(owners[model]) == genders.get(speaker)] or others
-            drawn = sorted(alike, key=lambda model: digest(model, test.name))[: self.nontargets]
-            trials += [(model, test.name, "nontarget") for model in drawn]
+                    for part in _parts(by_name[name], self.test_parts[turn % len(self.test_parts)]):
+                        tests.append(part)
+                        tested[part.name] = heard
         parts = {
             "background": _sourced(each for each in by_name.values() if each.speaker not in held),
             "enrol": _sourced(by_name[name] for names in models.values() for name in names),
-            "test": [test for test, _ in tests],
+            "test": tests,
         }
-        return TaskListing(parts, models, sorted(trials))
+        return TaskListing(parts, models, draw_trials(enrolled, tested, task.background.genders, self.nontargets))
 
 
 class ClosedSet(Derivation, tag="closed-set"):
@@ -309,4 +299,41 @@ class ClosedSet(Derivation, tag="closed-set"):
         return _keeping(replace(listing, trials=list(trials)), sorted(first.values()))
 
 
-DERIVATIONS = {each.tag: each for each in (Gender, Enrolment, Disjoint, Partition, Cohort, HeldOut, ClosedSet)}
+class Shorten(Derivation, tag="shorten"):
+    """Each model with only the first seconds of its enrolment audio. Extract the enrolment features again.
+
+    Example: sv derive-task shorten --seconds 10 task task-10s
+    """
+
+    seconds: float = setting(10.0, "Enrolment audio to keep for each model.", least=SHORTEST)
+
+    def change(self, task: Task, listing: TaskListing) -> TaskListing:
+        from sv.corpus.audio import read_audio
+
+        def available(utterance: Utterance, most: float) -> float:
+            recording, start, end, _ = utterance.segment
+            # A command is not run here, so its audio is taken to be long enough.
+            if end < 0 and isinstance(file := task.enrol.audio(recording), Path):
+                try:
+                    samples, rate = read_audio(file, start + most)
+                except DataError as error:
+                    raise DataError(f"{file}: {error}. Mend utterance '{utterance.name}', or remove it.") from None
+                end = len(samples) / rate
+            return most if end < 0 else min(most, end - start)
+
+        by_name = {each.name: each for each in listing.parts["enrol"]}
+        kept: dict[str, Utterance] = {}
+        models: dict[str, list[str]] = {model: [] for model in task.models}
+        for model, names in task.models.items():
+            left = self.seconds
+            for each in (by_name[name] for name in names):
+                if left >= SHORTEST:
+                    length = available(each, left)
+                    name, left = f"{each.name}~{length:g}s", left - length
+                    segment = each.segment._replace(end=each.segment.start + length)
+                    kept[name] = each._replace(name=name, segment=segment, text=None, source=None)
+                    models[model].append(name)
+        return replace(listing, parts=listing.parts | {"enrol": list(kept.values())}, models=models)
+
+
+DERIVATIONS = {each.tag: each for each in (Gender, Enrolment, Disjoint, Partition, Cohort, HeldOut, ClosedSet, Shorten)}

@@ -14,6 +14,15 @@ if TYPE_CHECKING:
     from sv.corpus.trials import Trials
 
 PARTS = ("background", "impostors", "enrol", "test")
+# Overlaps that some published protocols have, which a task declares in its file `allow`.
+SPEAKER_OVERLAP, SESSION_OVERLAP = "trial-speakers-in-background", "same-session-trials"
+
+
+def is_task(path: Path) -> bool:
+    """Tell a task from a data directory."""
+    return any((path / name).exists() for name in (*PARTS, "trials")) and not any(
+        (path / name).exists() for name in ("wav.scp", "utt2spk")
+    )
 
 
 def read_models(path: Path) -> dict[str, list[str]]:
@@ -104,7 +113,26 @@ class Task:
             found[role].append(name)
         return found
 
+    def allowed(self) -> set[str]:
+        """Return the overlaps that the task's protocol has on purpose."""
+        found = set()
+        for number, word in text.lines(self.path / "allow") if self.has("allow") else []:
+            if word.lower() not in (SPEAKER_OVERLAP, SESSION_OVERLAP):
+                raise DataError(
+                    f"{self.path / 'allow'}, line {number}: write {SPEAKER_OVERLAP} or {SESSION_OVERLAP}, or remove it."
+                )
+            found.add(word.lower())
+        return found
+
+    def names(self) -> dict[str, str]:
+        """Return the names that some ids stand for, as their owner typed them."""
+        rows = (line.split(maxsplit=1) for _, line in (text.lines(self.path / "names") if self.has("names") else []))
+        return {row[0]: row[-1] for row in rows}
+
     def digest(self) -> str:
         """Return a digest of every list of the task, but not of its audio."""
-        lists = {name: file_digest(self.path / name) for name in ("models", "trials", "cohort") if self.has(name)}
+        if not is_task(self.path):
+            return DataDir(self.path).labels_digest()
+        own = ("models", "trials", "cohort", "allow")
+        lists = {name: file_digest(self.path / name) for name in own if self.has(name)}
         return digest(lists, {name: part.labels_digest() for name, part in self.parts().items()})
