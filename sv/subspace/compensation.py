@@ -14,6 +14,11 @@ from sv.errors import DataError
 from sv.records import Record, Settings, setting
 from sv.threads import for_each
 
+NO_SESSIONS = (
+    "no training speaker has two recording sessions, so there is no nuisance variation to measure. "
+    "Add such speakers, or name the sessions in utt2session."
+)
+
 
 class Compensation(Record, tag="compensation"):
     """Multiplies the part of a vector along directions[k] by gains[k], and what remains by `rest`."""
@@ -61,10 +66,7 @@ def session_pairs(labels: Labels) -> FloatArray:
     """Return W for the pairs that have one speaker and two sessions. Each speaker weighs as its examples do."""
     pairs = (_same(labels.speakers) & ~_same(labels.sessions)).astype(np.float64)
     if not pairs.any():
-        raise DataError(
-            "no training speaker has two recording sessions, so there is no nuisance variation to measure. "
-            "Add such speakers, or name the sessions in utt2session."
-        )
+        raise DataError(NO_SESSIONS)
     degree = np.sqrt(np.maximum(pairs.sum(axis=1), 1))
     return pairs / degree / degree[:, None]
 
