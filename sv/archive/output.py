@@ -39,6 +39,16 @@ def refuse_input(path: Path, inputs: Sequence[Path]) -> None:
         raise DataError(f"{path} is both an input and the output. Write to another file.")
 
 
+def protect_foreign(path: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse to replace a file by one in another program's format unless asked, and an archive even then."""
+    refuse_input(path, inputs)
+    if path != STANDARD_OUTPUT and path.is_file() and path.stat().st_size:
+        if kind_of(path) not in (None, SCORES):
+            raise DataError(f"{path} is an archive of sv, so it is left alone. Is the output argument missing?")
+        if not overwrite:
+            raise DataError(f"{path} exists. Is the output argument missing? If not, pass --overwrite.")
+
+
 @dataclass(frozen=True)
 class Output:
     """A file to write, with the provenance and the shard that it records."""

@@ -108,6 +108,8 @@ task_option = click.option(
     "--task", type=Input("task"), metavar="TASK", help="The task, which says who the speakers are."
 )
 skip_missing = click.option("--skip-missing", is_flag=True, help="Go on without the utterances that the archives lack.")
+# For a file in another program's format, which a stage cannot recognise as its own.
+overwrite = click.option("--overwrite", "replace", is_flag=True, help="Replace the output if it exists.")
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object per line.")
 
 

@@ -1,0 +1,1 @@
+"""Import and export: Kaldi, HTK, NumPy and BOSARIS files."""
