@@ -103,12 +103,23 @@ class Output:
             scores.write(file)
 
 
+def _unbuffered(path: Path, mode: str) -> Any:
+    """Open a file with no buffers for data. A failed write then raises at once, and is not lost in a destructor."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    access.set_cache(0, 1, 0, 1.0)
+    access.set_sieve_buf_size(0)
+    access.set_file_locking(False, False)
+    if mode == "w":
+        return h5py.File(h5py.h5f.create(bytes(path), h5py.h5f.ACC_TRUNC, fapl=access))
+    return h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDWR, fapl=access))
+
+
 @contextmanager
 def writing(path: Path, mode: str) -> Iterator[Any]:
     """Open an HDF5 file to write, and report a failure, such as a full disk, as the operating system did."""
     try:
-        # With no chunk cache a failed write raises at once, and not later inside a destructor.
-        file = h5py.File(path, mode, locking=False, rdcc_nbytes=0)
+        file = _unbuffered(path, mode)
         try:
             yield file
         except BaseException:

@@ -8,6 +8,7 @@ from typing import Any
 import h5py
 
 from sv.archive.files import attribute, open_file, read_strings, reading
+from sv.errors import DataError
 
 
 def _contents(group: Any, depth: int = 0) -> Iterator[str]:
@@ -32,6 +33,8 @@ def describe(path: Path, ids: bool = False) -> Iterator[str]:
     archive = open_file(path)
     file = archive.files[0]
     if ids:
+        if "ids" not in file:
+            raise DataError(f"{path} is of kind '{archive.kind}', which has no ids. Leave --ids out.")
         yield from read_strings(file, "ids")
         return
     with reading(path):

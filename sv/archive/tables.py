@@ -16,6 +16,7 @@ LAYOUTS: dict[str, tuple[dict[str, int], dict[str, int]]] = {
     "features": ({"frames": 2, "frame_index": 1}, {"durations": 1}),
     "adapted-gmms": ({}, {"means": 3, "weights": 2, "variances": 3}),
     "vectors": ({}, {"vectors": 2}),
+    "frame-svms": ({"frames": 2, "coefficients": 2}, {"background_coefficients": 3, "bias": 2, "usable": 2}),
     "svms": (
         {"coefficients": 1, "training_scores": 1},
         {"bias": 1, "positives": 1, "examples": 1, "kernel_weights": 2, "kernel_checks": 2},

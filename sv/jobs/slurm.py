@@ -45,8 +45,10 @@ exit "$status"
 def _submit(options: Sequence[str], script: str, folder: Path) -> str:
     """Wait for an array whose tasks start in `folder`, and return what sbatch complained of."""
     name = folder.name.lstrip(".")
-    # Slurm reads % and \ in the output's name as patterns, so that name is relative, and free of the user's text.
-    call = ["sbatch", *options, "--wait", "--parsable", f"--job-name={name}", "--output=%a.out", "--error=%a.out"]
+    # In an output's path Slurm expands what follows %, unless the path holds a backslash. Then the tasks share a file.
+    escaped = str(folder).replace("\\", "\\\\") if "\\" in str(folder) else str(folder).replace("%", "%%")
+    outputs = [f"--output={escaped}/%a.out", f"--error={escaped}/%a.out", "--open-mode=append"]
+    call = ["sbatch", *options, *outputs, "--wait", "--parsable", f"--job-name={name}"]
     pipe = subprocess.PIPE
     sbatch = subprocess.Popen(call, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, errors="replace")
     try:
@@ -84,5 +86,6 @@ def run_slurm(array: JobArray, settings: Slurm, extra: Sequence[str] = ()) -> No
             for task, number in enumerate(numbers, 1):
                 if (status := _text(folder / f"{task}.status")) != "0":
                     fault = f"ended with status {status}" if status else "was cancelled, or stopped by Slurm"
-                    faults[number] = " ".join(f"{fault}. {_text(folder / f'{task}.out')} {complaint}".split())
+                    said = _text(folder / f"{task}.out") or _text(folder / "%a.out")
+                    faults[number] = " ".join(f"{fault}. {said} {complaint}".split())
     array.finish(faults)

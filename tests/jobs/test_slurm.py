@@ -101,7 +101,13 @@ def test_a_long_array_runs_in_pieces_with_the_options_of_its_file(sv):
 
 def test_a_failed_job_is_named_with_the_end_of_its_log(sv):
     error = sv(
-        "run-slurm", "JOB=1:2", "JOB.log", "bash", "-c", "echo last words; exit $((JOB == 2 ? 5 : 0))", status=1
+        "run-slurm",
+        "JOB=1:2",
+        "back\\slash/JOB.log",
+        "bash",
+        "-c",
+        "echo last words; exit $((JOB == 2 ? 5 : 0))",
+        status=1,
     ).err
     assert "1 of 2 jobs failed (2)" in error and "last words\n    # ended with status 5" in error
 
