@@ -10,12 +10,14 @@ import numpy as np
 
 from sv.arrays import FloatArray
 from sv.corpus import text
-from sv.corpus.fields import Fields, head, number
+from sv.corpus.fields import Fields, Layout, head, number
 from sv.corpus.trials import Trials, column_roles, first_of_each, pairs_of
 from sv.errors import DataError
 from sv.progress import log
 
 ROLES = ["model", "utterance", "score"]
+# Anything larger stands for infinity, and its square would overflow.
+LARGEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Scores:
 def _guess_roles(path: Path, rows: list[list[str]]) -> list[str]:
     if any(len(row) < 3 for row in rows):
         return ROLES
-    first, third = ([number(row[index]) for row in rows] for index in (0, 2))
+    first, third = ([number(row[index].replace(",", ".")) for row in rows] for index in (0, 2))
     if not all(map(math.isfinite, first)):
         return ROLES
     if not any(map(math.isfinite, third)) and not all(value.is_integer() for value in first):
@@ -57,19 +59,20 @@ def _guess_roles(path: Path, rows: list[list[str]]) -> list[str]:
 
 def read_scores(path: Path, columns: Sequence[str] = ()) -> Scores:
     """Read a score file. `columns` names their order where the file cannot."""
-    start = head(path)
-    named = text.header(start[0][1], ROLES) if start else None
-    rows = [text.split(line) for _, line in start]
-    roles = column_roles(columns, *ROLES) if columns else named or _guess_roles(path, rows)
-    fields = Fields(path, start[0][0] if named else 0, roles.index("score"))
+    layout = Layout.of(path, ROLES)
+    if columns:
+        roles = column_roles(columns, *ROLES)
+    else:
+        roles = layout.roles or _guess_roles(path, [layout.split(line) for _, line in head(path)])
+    fields = Fields(path, layout, roles.index("score"))
     form = " ".join(roles)
     if (wrong := np.flatnonzero((fields.lengths > len(roles)) | (fields.lengths <= roles.index("score")))).size:
         raise fields.error(wrong[0], f"is not '{form}'. Correct the line, or name the columns with --score-columns.")
-    if (bad := np.flatnonzero(~np.isfinite(fields.numbers))).size:
+    if (bad := np.flatnonzero(~(np.abs(fields.numbers) < LARGEST))).size:
         raise fields.error(
             bad[0],
             f"has a score that is not a finite number ({len(bad)} of {len(fields)} lines do). "
-            f"Lines are '{form}', with a decimal point; correct them or score those trials again.",
+            f"Lines are '{form}'; correct them or score those trials again.",
         )
     trials = pairs_of(fields, roles)
     keep = first_of_each(trials, fields.numbers, "score")

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -54,13 +54,18 @@ def chunks(path: Path) -> Iterator[str]:
             yield text + rest
 
 
+def _stripped(line: str) -> str:
+    # Files joined with cat have a byte-order mark on later lines too.
+    return line.strip().lstrip("\ufeff").lstrip()
+
+
 def lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield each line that is not blank, stripped, with its number."""
     number = 0
     for chunk in chunks(path):
         for line in chunk.removesuffix("\n").split("\n"):
             number += 1
-            if stripped := line.strip().lstrip("\ufeff"):
+            if stripped := _stripped(line):
                 yield number, stripped
 
 
@@ -74,15 +79,24 @@ def _delimited(line: str, delimiter: str) -> list[str]:
     return cells
 
 
+def _delimiter(line: str, words: list[str]) -> str | None:
+    """Return the comma or semicolon that separates a line's fields, or None if white space does."""
+    if len(words) == 1 or words[0][-1] in ",;" or words[1][0] in ",;" or re.match(r'"[^"]*"[,;]', line):
+        return ";" if ";" in line else ","
+    return None
+
+
+def _spaced(words: list[str]) -> list[str]:
+    return _delimited(" ".join(words), " ") if any(word[0] == '"' for word in words) else words
+
+
 def split(line: str) -> list[str]:
     """Split at white space or, if the line is written that way, at commas or semicolons."""
-    line = line.strip().lstrip("\ufeff")
-    words = line.split()
-    if not words:
+    line = _stripped(line)
+    if not (words := line.split()):
         return []
-    if len(words) == 1 or words[0][-1] in ",;" or words[1][0] in ",;" or re.match(r'"[^"]*"[,;]', line):
-        return _delimited(line, ";" if ";" in line else ",")
-    return _delimited(" ".join(words), " ") if '"' in line else words
+    delimiter = _delimiter(line, words)
+    return _delimited(line, delimiter) if delimiter else _spaced(words)
 
 
 def role(name: str) -> str | None:
@@ -90,14 +104,38 @@ def role(name: str) -> str | None:
     return _ROLES.get(re.sub(r"[\s_#\"'<>.-]", "", name.lower()))
 
 
+def _header(line: str, needed: Collection[str]) -> tuple[list[str], str | None] | None:
+    for delimiter in ("\t", ";", ",", None):
+        cells = _delimited(line, delimiter) if delimiter else _spaced(line.split())
+        # Tabs that only line the columns up are white space.
+        if delimiter == "\t" and not all(cells):
+            continue
+        roles = [role(cell) or cell for cell in cells if cell != "#"]
+        if "model" in needed and "model" not in roles:
+            roles = ["model" if each == "speaker" else each for each in roles]
+        if all(each in roles for each in needed):
+            return roles, delimiter
+    return None
+
+
 def header(line: str, needed: Collection[str]) -> list[str] | None:
     """Return the roles (or, where unknown, the names) of the columns if the line is a header with those needed."""
-    for cells in (_delimited(line, delimiter) for delimiter in "\t;, "):
-        cells = [cell for cell in cells if cell != "#"]
-        roles = [role(cell) or cell for cell in cells]
-        if all(each in roles for each in needed):
-            return roles
-    return None
+    found = _header(line, needed)
+    return found and found[0]
+
+
+def splitter(first: str, needed: Collection[str]) -> Callable[[str], list[str]]:
+    """Return `split` for a file with this first line. If that shows a table, a cell may be empty or hold spaces."""
+    found = _header(first, needed)
+    delimiter = found[1] if found else _delimiter(first, first.split())
+    if delimiter is None or not (count := first.count(delimiter)):
+        return split
+
+    def split_row(line: str) -> list[str]:
+        fits = line.count(delimiter) == count if delimiter == "\t" else line.count(delimiter) >= count
+        return _delimited(line.lstrip("\ufeff"), delimiter) if fits else split(line)
+
+    return split_row
 
 
 def rows(path: Path, *columns: str, optional: str = "") -> Iterator[tuple[int, list[str]]]:
@@ -106,18 +144,20 @@ def rows(path: Path, *columns: str, optional: str = "") -> Iterator[tuple[int, l
     `optional` names one more column that a row may have, or is "..." for any number more.
     """
     order: list[int] | None = None
-    first = True
+    split_row = None
     for number, line in lines(path):
-        if not (fields := split(line)):
+        if not (fields := (split_row or split)(line)):
             continue
-        if first and (roles := header(line, columns)):
-            first = False
-            if optional != "...":
-                order = [roles.index(name) for name in (*columns, optional) if name in roles]
-            continue
-        first = False
+        if split_row is None:
+            split_row = splitter(line, columns)
+            if roles := header(line, columns):
+                if optional != "...":
+                    order = [roles.index(name) for name in (*columns, optional) if name in roles]
+                continue
         if order is not None:
-            fields = [fields[index] for index in order if index < len(fields)]
+            fields = [fields[index] if index < len(fields) else "" for index in order]
+            if len(fields) > len(columns) and not fields[-1]:
+                fields.pop()
         most = len(fields) if optional == "..." else len(columns) + bool(optional)
         if not len(columns) <= len(fields) <= most or not all(fields):
             form = " ".join(columns) + (f" [{optional}]" if optional else "")

@@ -8,7 +8,7 @@ import numpy as np
 
 from sv.arrays import BoolArray, IntArray
 from sv.corpus import text
-from sv.corpus.fields import Fields, head
+from sv.corpus.fields import Fields, Layout
 from sv.errors import DataError, SettingError
 from sv.files import write_text
 
@@ -19,8 +19,9 @@ LABELS = {
         ["nontarget", "non-target", "non_target", "nontgt", "non", "imp", "impostor", "imposter"], NONTARGET
     ),
     **dict.fromkeys(["0", "0.0", "-1", "false", "f", "no", "n", "different"], NONTARGET),
-    "unknown": UNLABELLED,
+    **dict.fromkeys(["unknown", ""], UNLABELLED),
 }
+MOST_COLUMNS = 64
 LABEL_NAMES = {TARGET: "target", NONTARGET: "nontarget", UNLABELLED: "unknown"}
 
 
@@ -107,7 +108,7 @@ class Trials:
         """Yield each trial as the fields of a line."""
         for trial, pair in enumerate(self.pairs()):
             conditions = [words[places[trial]] for words, places in self.columns if places[trial] >= 0]
-            label = int(self.labels[trial])
+            conditions, label = list(filter(None, conditions)), int(self.labels[trial])
             yield (*pair, LABEL_NAMES[label], *conditions) if conditions or label != UNLABELLED else pair
 
 
@@ -181,35 +182,49 @@ def _guess_roles(fields: Fields) -> list[str]:
     return ["label", "model", "utterance"] if first and not third else ["model", "utterance", "label"]
 
 
+def _labels(fields: Fields, column: int) -> IntArray:
+    words, places = fields.column(column)
+    if unknown := [place for place, word in enumerate(words) if word.lower() not in LABELS]:
+        row = int(np.isin(places, unknown).argmax())
+        raise fields.error(
+            row,
+            f"has '{words[places[row]][:40]}' where 'target' or 'nontarget' belongs. "
+            "Correct it, or give the order of the columns with --columns.",
+        )
+    if {"0", "-1"} <= set(words):
+        raise fields.error(
+            int((places == words.index("0")).argmax()),
+            "has the label 0, and other lines have -1. Only one can mean 'nontarget'; remove or relabel the others.",
+        )
+    return np.array([*(LABELS[word.lower()] for word in words), UNLABELLED], np.int8)[places]
+
+
 def read_trials(path: Path, columns: Sequence[str] = ()) -> Trials:
     """Read a trial list, labelled or not. `columns` names their order where the file cannot."""
-    start = head(path, 1)
-    named = text.header(start[0][1], ["model", "utterance"]) if start else None
-    fields = Fields(path, start[0][0] if named else 0)
+    layout = Layout.of(path, ["model", "utterance"])
+    fields = Fields(path, layout)
     if not len(fields):
         raise DataError(f"{path} holds no trials. List them as 'model utterance [target|nontarget]'.")
-    roles = column_roles(columns, "model", "utterance") if columns else named or _guess_roles(fields)
+    roles = column_roles(columns, "model", "utterance") if columns else layout.roles or _guess_roles(fields)
     trials = pairs_of(fields, roles)
     if "label" in roles:
-        words, places = fields.column(roles.index("label"))
-        unknown = [place for place, word in enumerate(words) if word.lower() not in LABELS]
-        if unknown:
-            row = int(np.flatnonzero(np.isin(places, unknown))[0])
-            raise fields.error(
-                row,
-                f"has '{words[places[row]]}' where 'target' or 'nontarget' belongs. "
-                "Correct it, or give the order of the columns with --columns.",
-            )
-        labels = np.array([*(LABELS[word.lower()] for word in words), UNLABELLED], np.int8)[places]
-        trials = replace(trials, labels=labels)
+        trials = replace(trials, labels=_labels(fields, roles.index("label")))
+    if fields.width > MOST_COLUMNS:
+        raise fields.error(
+            int(fields.lengths.argmax()), f"has over {MOST_COLUMNS} fields. Put each trial on a line of its own."
+        )
     for index in range(fields.width):
         name = roles[index] if index < len(roles) else "condition"
         if name not in ("model", "utterance", "label"):
             words, places = fields.column(index)
             prefix = "" if name == "condition" else f"{name}="
-            trials.columns.append((["_".join(f"{prefix}{word}".split()) for word in words], places))
+            trials.columns.append((["_".join(f"{prefix}{word}".split()) if word else "" for word in words], places))
     keep = first_of_each(trials, trials.labels, "label")
-    return trials if keep is None else trials.subset(keep)
+    if keep is None:
+        return trials
+    for _, places in trials.columns:
+        first_of_each(trials, places, "condition")
+    return trials.subset(keep)
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[str]]) -> None:
