@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sv
-from sv.corpus import text
 from sv.corpus.scores import align
 from sv.corpus.task import Task
 from sv.corpus.trials import NONTARGET, TARGET, UNLABELLED
@@ -148,8 +147,7 @@ def _evaluation(
 def _results(request: Request, durations: Mapping[str, float], gallery: _Gallery) -> tuple[list[Markup], Sections]:
     """Return the opening lines and the sections that the scores alone give."""
     key, titles = request.lists.key(request.key), system_names(request.paths)
-    typed = text.lines(request.task.path / "names") if request.task and request.task.has("names") else ()
-    names = tables.Names({line.split()[0]: line.split(maxsplit=1)[-1] for _, line in typed})
+    names = tables.Names(request.task.names() if request.task else {})
     trials, scores = align(key, request.lists.scores(request.paths), request.lists.skip_missing)
     missing, counts = (
         len(key) - len(trials),

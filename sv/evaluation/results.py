@@ -25,8 +25,8 @@ def result(system: System, costs: Costs, resampling: Resampling | None = None, d
     rates, points = system.rates(costs), costs.points()
     row: Row = {"system": system.name, **rates._asdict()}
     if resampling is not None and draws is not None:
-        row["eer_low"], row["eer_high"] = resampling.interval(draws[:, 0])
-        row["min_dcf_low"], row["min_dcf_high"] = resampling.interval(draws[:, 1])
+        row["eer_low"], row["eer_high"] = resampling.interval(draws[:, 0], rates.eer)
+        row["min_dcf_low"], row["min_dcf_high"] = resampling.interval(draws[:, 1], rates.min_dcf)
     scale = sum(point.default_cost for point in points) / len(points)
     return row | {
         "targets": int(system.targets.sum()),

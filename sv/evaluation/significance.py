@@ -1,12 +1,14 @@
 """How far error rates can be trusted: intervals and paired tests by resampling speakers, and McNemar's test."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from sv.arrays import BoolArray, FloatArray, IntArray
+from sv.arrays import BoolArray, FloatArray
 from sv.errors import DataError
+from sv.evaluation._tally import tally
 from sv.records import Settings, setting
 from sv.scoring.costs import Costs, Point
 from sv.scoring.roc import Roc, bins_of, equal_error, rates_of
@@ -18,40 +20,18 @@ class Resampling(Settings):
     confidence: float = setting(0.95, "Coverage of the intervals.", above=0, most=0.999)
     seed: int = setting(0, "Seed for the draws.", least=0)
 
-    def interval(self, draws: FloatArray) -> tuple[float, float]:
-        low, high = np.quantile(draws, [(1 - self.confidence) / 2, (1 + self.confidence) / 2])
+    def interval(self, draws: FloatArray, observed: float | None = None) -> tuple[float, float]:
+        """Return percentiles of the draws. Given the observed value, they are corrected for bias (Efron, 1981).
+
+        A rate at the best threshold needs that: a draw has fewer distinct trials, so its best is too good.
+        """
+        normal, bias = NormalDist(), 0.0
+        if observed is not None:
+            below = (draws < observed - 1e-12).sum() + (np.abs(draws - observed) <= 1e-12).sum() / 2
+            bias = normal.inv_cdf((below + 0.5) / (len(draws) + 1))
+        reach = normal.inv_cdf((1 + self.confidence) / 2)
+        low, high = np.quantile(draws, [normal.cdf(2 * bias - reach), normal.cdf(2 * bias + reach)])
         return float(low), float(high)
-
-
-class _Cells:
-    """Trials counted by their bin of the ROC, their class and their two speakers."""
-
-    def __init__(self, scores: FloatArray, targets: BoolArray, speakers: Speakers) -> None:
-        bins, self.bins = bins_of(scores, targets)
-        # A trial of one speaker has for its second an extra one, who is always drawn once.
-        width = len(speakers.names) + 1
-        low, high = np.minimum(speakers.enrolled, speakers.tested), np.maximum(speakers.enrolled, speakers.tested)
-        pairs, pair = np.unique(
-            low.astype(np.int64) * width + np.where(low == high, width - 1, high), return_inverse=True
-        )
-        cells, sizes = np.unique((2 * bins + targets) * len(pairs) + pair, return_counts=True)
-        self.slots, pair = np.divmod(cells, len(pairs))
-        self.first, self.second = np.divmod(pairs[pair], width)
-        self.sizes = sizes.astype(np.float32)
-
-    def weigh(self, drawn: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Return the targets and non-targets, (draws, bins), given each speaker's count, (draws, speakers)."""
-        counts = np.vstack([drawn.T, np.ones(len(drawn))]).astype(np.float32)
-        totals, step = np.zeros((2 * self.bins, len(drawn))), max(64, 2**16 // len(drawn))
-        for start in range(0, len(self.slots), step):
-            part = slice(start, start + step)
-            weights = counts.take(self.first[part], axis=0)
-            weights *= counts.take(self.second[part], axis=0)
-            slots, slot = np.unique(self.slots[part], return_inverse=True)
-            into = np.zeros((len(slots), len(slot)), np.float32)
-            into[slot, np.arange(len(slot))] = self.sizes[part]
-            totals[slots] += into @ weights
-        return np.ascontiguousarray(totals[1::2].T), np.ascontiguousarray(totals[::2].T)
 
 
 def resample(
@@ -62,12 +42,18 @@ def resample(
     A trial counts as often as the product of its two speakers' counts, or as its one speaker's. The draws depend
     only on the seed and the trials, so those of two systems are paired.
     """
-    cells, total = _Cells(scores, targets, speakers), len(speakers.names)
+    (bins, count), total = bins_of(scores, targets), len(speakers.names)
+    # A trial of one speaker has for its second an extra one, who is always drawn once.
+    second = np.where(speakers.enrolled == speakers.tested, total, speakers.tested)
+    trials = [each.astype(np.int32) for each in (bins + count * targets, speakers.enrolled, second)]
     generator, weights = np.random.default_rng(settings.seed), [point.weights() for point in costs.points()]
-    at_once, found = min(settings.resamples, 250, max(16, 2**21 // max(cells.bins, total))), np.empty((0, 2))
+    at_once, found = 16 * min(max(2**16 // count, 1), 8), np.empty((0, 2))
     for _ in range(0, 10 * settings.resamples, at_once):
-        drawn = [np.bincount(generator.integers(total, size=total), minlength=total) for _ in range(at_once)]
-        target, nontarget = cells.weigh(np.array(drawn))
+        drawn, totals = np.ones((at_once, total + 1), np.uint8), np.zeros((2 * count, at_once), np.uint32)
+        for row in drawn:
+            row[:total] = np.bincount(generator.integers(total, size=total), minlength=total)
+        tally(*trials, np.ascontiguousarray(drawn.T), totals)
+        nontarget, target = np.split(np.ascontiguousarray(totals.T, np.float64), 2, axis=1)
         usable = target.any(axis=1) & nontarget.any(axis=1)
         misses, false_alarms = rates_of(target[usable], nontarget[usable])
         least = np.mean([(miss * misses + alarm * false_alarms).min(axis=1) for miss, alarm in weights], axis=0)

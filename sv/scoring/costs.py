@@ -42,9 +42,9 @@ PRESETS: dict[str, tuple[float, float, tuple[float, ...]]] = {
 
 class Costs(Settings, tag="costs"):
     preset: str = setting("sre08", "An evaluation's costs and prior; sre08 is 10, 1 and 0.01.", choices=tuple(PRESETS))
-    c_miss: float | None = setting(None, "Cost of a miss, in place of the preset's.", above=0)
-    c_fa: float | None = setting(None, "Cost of a false alarm, in place of the preset's.", above=0)
-    p_target: float | None = setting(None, "Prior of a target, in place of the preset's.", above=0, most=0.999999)
+    c_miss: float | None = setting(None, "Cost of a miss, in place of the preset's.", least=1e-9, most=1e9)
+    c_fa: float | None = setting(None, "Cost of a false alarm, in place of the preset's.", least=1e-9, most=1e9)
+    p_target: float | None = setting(None, "Prior of a target, in place of the preset's.", least=1e-9, most=0.999999)
 
     def points(self) -> list[Point]:
         c_miss, c_fa, priors = PRESETS[self.preset]

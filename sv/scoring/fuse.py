@@ -79,6 +79,8 @@ def fuse(
         raise SettingError("--key, --fusion and --weights each decide the weights. Give only one.")
     if key is None and (choice.oracle or method.method != "logistic"):
         raise SettingError("--oracle and --method train the weights, which needs --key.")
+    if choice.offset and (key or stored):
+        raise SettingError("--key and --fusion decide the offset too. Leave out --offset.")
     systems = lists.scores(paths)
     trials, scores = _joined(systems, lists.skip_missing)
     if key is None:

@@ -93,10 +93,12 @@ def bins_of(scores: FloatArray, targets: BoolArray) -> tuple[IntArray, int]:
 
 
 def roc_of(scores: FloatArray, targets: BoolArray) -> Roc:
-    """Return the ROC of some trials, with a vertex at each of its corners."""
-    values, counts = np.unique(scores[targets], return_counts=True)
-    others = scores[~targets]
-    others.sort()
+    """Return the ROC of some trials, with a vertex at each of its corners and where the two rates are nearest."""
+    own, others = np.sort(scores[targets]), np.sort(scores[~targets])
+    balanced = np.arange(len(own)) / len(own) >= 1 - np.searchsorted(others, own) / len(others)
+    nearest = others[min(round(len(others) * balanced.mean()), len(others) - 1)]
+    values = np.unique(np.append(own, nearest))
+    counts = np.diff(np.searchsorted(own, values), append=len(own))
     edges = np.column_stack([np.searchsorted(others, values, side) for side in ("left", "right")]).ravel()
     in_bins = np.zeros(2 * len(values) + 1)
     in_bins[1::2] = counts
