@@ -1,26 +1,40 @@
 """Overlaps between what a system is trained on and what it is tested on."""
 
+import filecmp
 import os
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
-from sv.corpus.data_dir import DataDir
 from sv.corpus.task import SESSION_OVERLAP, SPEAKER_OVERLAP, Task
 from sv.corpus.trials import TARGET
 from sv.errors import some
 
 
-def file_identity(data: DataDir, recording: str) -> tuple[Hashable, ...]:
-    """Return what a recording shares with any link to its file, and with a copy that is listed under the same id."""
-    audio = data.audio(recording)
+def _identity(audio: Path | str) -> Hashable:
     if isinstance(audio, str):
-        return (audio,)
+        return audio
     try:
         found = os.stat(audio)
     except OSError:
-        return (os.path.realpath(audio),)
-    return (found.st_dev, found.st_ino), (recording, found.st_size)
+        return os.path.realpath(audio)
+    return found.st_dev, found.st_ino
+
+
+def file_identities(task: Task) -> dict[str, dict[str, Hashable]]:
+    """Return, by part and recording, a value that links to a file share, as do copies listed under the same id."""
+    parts = {part: data for part, data in task.parts().items() if data.has("wav.scp")}
+    found = {part: {name: _identity(data.audio(name)) for name in data.recordings} for part, data in parts.items()}
+    copies: dict[Hashable, Hashable] = {}
+    for one, other in combinations(parts, 2):
+        for name in found[one].keys() & found[other].keys():
+            ours, theirs = found[one][name], found[other][name]
+            files = [Path(parts[part].audio(name)) for part in (one, other) if ours != theirs]
+            if files and all(map(os.path.isfile, files)) and filecmp.cmp(files[0], files[1], shallow=False):
+                copies[theirs] = copies.get(ours, ours)
+    return {part: {name: copies.get(each, each) for name, each in own.items()} for part, own in found.items()}
 
 
 def speakers_of_tests(task: Task) -> dict[str, str]:
@@ -42,18 +56,19 @@ class Origins:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.with_audio = all(data.has("wav.scp") for data in task.parts().values())
+        self.files = file_identities(task)
         self.found: dict[str, dict[str, list[Hashable]]] = {}
 
     def of(self, part: str) -> dict[str, list[Hashable]]:
         if part not in self.found:
             data = self.task.parts()[part]
-            files = {name: file_identity(data, name) for name in data.recordings} if self.with_audio else {}
+            # If any part lacks audio, recordings can be compared only by id.
+            files = self.files[part] if len(self.files) == len(self.task.parts()) else {}
             speakers = speakers_of_tests(self.task) if part == "test" else data.speakers
             self.found[part] = {}
             for name, (recording, _, _, channel) in data.segments.items():
                 sides = (0, 1) if channel is None else (channel,)
-                own: list[Hashable] = [(file, side) for file in files.get(recording, (recording,)) for side in sides]
+                own: list[Hashable] = [(files.get(recording, recording), side) for side in sides]
                 if name in speakers:
                     own.append((speakers[name], data.sessions[name]))
                 self.found[part][name] = own
@@ -80,12 +95,12 @@ def _same_session_trials(task: Task, origins: Origins, models: set[str]) -> np.n
     return np.flatnonzero(np.isin(trials.keys(), keys))
 
 
-def find_leaks(task: Task) -> Iterator[tuple[bool, str]]:
+def find_leaks(task: Task, origins: Origins) -> Iterator[tuple[bool, str]]:
     """Yield each leak, after whether the task's protocol allows it. A cohort is training data, and is not checked."""
     cohort = task.cohort() if task.has("cohort") else {"model": [], "utterance": []}
     models = (task.models.keys() & task.trials.models) - set(cohort["model"])
     tests = sorted(set(task.trials.utterances) - set(cohort["utterance"]))
-    origins, allowed, testers = Origins(task), task.allowed(), speakers_of_tests(task)
+    allowed, testers = task.allowed(), speakers_of_tests(task)
     speakers = {task.enrol.speakers.get(name) for model in models for name in task.models[model]}
     speakers |= {testers.get(name) for name in tests}
 

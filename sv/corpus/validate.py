@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 
 from sv.corpus import text
 from sv.corpus.data_dir import DataDir
-from sv.corpus.leaks import file_identity, find_leaks
+from sv.corpus.leaks import Origins, find_leaks
 from sv.corpus.task import Task, is_task
 from sv.corpus.trials import NONTARGET, TARGET, UNLABELLED
 from sv.errors import DataError, some
@@ -153,19 +153,18 @@ def _check_data_dir(data: DataDir, findings: Findings) -> None:
         findings.summary = f"{count} utterances" + (f" of {len(speakers)} speakers" if data.has_speakers else "")
 
 
-def _check_shared_ids(task: Task, findings: Findings) -> None:
+def _check_shared_ids(task: Task, findings: Findings, files: dict[str, dict[str, Hashable]]) -> None:
     """Archives of different parts are read together, so an id must mean the same in each."""
+    parts = task.parts()
 
-    def differs(one: DataDir, other: DataDir, name: str) -> bool:
-        ours, theirs = one.segments[name], other.segments[name]
-        if not (one.has("wav.scp") and other.has("wav.scp")):
-            return False
-        files = set(file_identity(one, ours.recording))
-        return ours[1:] != theirs[1:] or files.isdisjoint(file_identity(other, theirs.recording))
+    def audio(part: str, name: str) -> tuple[Hashable, ...]:
+        recording, *span = parts[part].segments[name]
+        return files[part][recording], *span
 
-    for (first, one), (second, other) in combinations(task.parts().items(), 2):
-        if clashes := [name for name in sorted(set(one.ids) & set(other.ids)) if differs(one, other, name)]:
-            findings.add(f"{task.path}: {first}/ and {second}/ give {some(clashes)} different audio. Rename one.")
+    for one, other in combinations(files, 2):
+        shared = sorted(parts[one].segments.keys() & parts[other].segments.keys())
+        if clashes := [name for name in shared if audio(one, name) != audio(other, name)]:
+            findings.add(f"{task.path}: {one}/ and {other}/ give {some(clashes)} different audio. Rename one.")
 
 
 def _check_models(task: Task, findings: Findings) -> None:
@@ -226,11 +225,13 @@ def _check_task(task: Task, findings: Findings) -> None:
     for kind in ("model", "utterance"):
         with findings.noting():
             _check_listed(task, findings, kind)
-    for check in (_check_models, _check_shared_ids, _check_labels):
+    for check in (_check_models, _check_labels):
         with findings.noting():
             check(task, findings)
     with findings.noting():
-        for allowed, leak in find_leaks(task):
+        origins = Origins(task)
+        _check_shared_ids(task, findings, origins.files)
+        for allowed, leak in find_leaks(task, origins):
             findings.add(leak, allowed)
         counts = [int((task.trials.labels == label).sum()) for label in (TARGET, NONTARGET, UNLABELLED)]
         findings.summary = f"{len(task.models)} models, {counts[0]} target and {counts[1]} non-target trials"

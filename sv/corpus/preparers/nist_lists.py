@@ -98,8 +98,9 @@ def read_model_list(path: Path) -> Iterator[tuple[str, str | None, list[Side]]]:
     """Yield the model, gender and sides of each line such as `1234 f a.sph:A,b.sph:B`."""
     table = Table(path)
     for number, model, gender, rest in table.entries():
-        # A header gives one segment to a row, and other columns may follow.
-        if not (sides := _sides(rest)[: 1 if table.roles and ".sph" not in "".join(rest[1:]).lower() else None]):
+        # A row that its header covers has one segment, and any further fields are other columns.
+        covered = len(rest) < len(table.roles) - ("gender" in table.roles)
+        if not (sides := _sides(rest)[: 1 if covered else None]):
             raise table.error(number, "model [gender] segment[:side],...")
         yield model, gender, sides
 
