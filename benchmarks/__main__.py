@@ -1,3 +1,4 @@
+import compileall
 import os
 import platform
 import shutil
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import click
 
+import sv
 from benchmarks.timing import ONE_BLAS_THREAD
 
 # Each benchmark is a function from a Workload to results.
@@ -58,6 +60,8 @@ def main(only: str, task: Path | None, kaldi: Path | None, tests: int, work: Pat
     known, names = DEFAULT | ON_REQUEST, only.split(",")
     if unknown := [name for name in names if name not in known]:
         raise click.UsageError(f"there is no benchmark '{unknown[0]}'. Choose from {', '.join(known)}.")
+    # As an installed package is, even where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(Path(sv.__file__).parent, quiet=2)
     workload, results = Workload(task, work, kaldi, tests), []
     try:
         for name in names:
