@@ -15,7 +15,7 @@ from sv.arrays import FloatArray
 from sv.errors import DataError
 
 # What programs that write to a pipe put in a size field, where they cannot know the size.
-STREAMED = range(0x7FFF0000, 0x80000100), range(0xFFFFFF00, 0x100000000)
+STREAMED = range(0x7FFF0000, 0x80000100), range(0xFFFFFF00, 0x100000000), range(2**62, 2**64)
 SIXTEEN_BIT = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW", "GSM610")
 RATES = range(1000, 768001)
 SAME_SIGNAL = 0.9
@@ -41,6 +41,10 @@ def _run(command: str) -> bytes:
     return done.stdout
 
 
+def _truncated(declared: int, held: int) -> DataError:
+    return DataError(f"it is truncated: the header promises {declared} bytes of audio, and {max(held, 0)} are there")
+
+
 def _mend_wav(file: io.BufferedIOBase, size: int) -> bytes | None:
     """Refuse a WAV that is cut short. If its size field was never filled in, return a copy in which it is."""
     place = 12
@@ -56,7 +60,7 @@ def _mend_wav(file: io.BufferedIOBase, size: int) -> bytes | None:
                 data[place + 4 : place + 8] = min(held, 2**32 - 1).to_bytes(4, "little")
                 return bytes(data)
             if declared > held:
-                raise DataError(f"it is truncated: the header promises {declared} bytes of audio, and {held} are there")
+                raise _truncated(declared, held)
             break
         if not chunk[:4].strip(b"\0"):
             break
@@ -73,7 +77,7 @@ def _sphere(file: io.BufferedIOBase, size: int) -> bytes | None:
     if b"shorten" not in start:
         length = re.match(rb"NIST_1A\s+(\d{1,9})", start)
         if declared > (held := size - (int(length[1]) if length else 1024)):
-            raise DataError(f"it is truncated: the header promises {declared} bytes of audio, and {held} are there")
+            raise _truncated(declared, held)
         return None
     import desphere
 
@@ -91,12 +95,27 @@ class _Stream(soundfile.SoundFile):
         return False
 
 
-def _samples(sound: soundfile.SoundFile, seconds: float) -> Audio:
+def _mp3_gives_length(file: io.BufferedIOBase) -> bool:
+    """Tell whether the first frame states the length. If not, the length that libsndfile reports is a guess."""
+    file.seek(0)
+    tag = file.read(10)
+    file.seek(10 + sum(byte << 7 * (3 - k) for k, byte in enumerate(tag[6:])) if tag.startswith(b"ID3") else 0)
+    return bool(re.search(b"Xing|Info", file.read(48)))
+
+
+def _check_log(log: str) -> None:
+    """Refuse what libsndfile notes as cut short, and then reads without complaint."""
+    for declared, held in re.findall(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)", log):
+        if int(declared) > int(held) + 8 and not any(int(declared) in sizes for sizes in STREAMED):
+            raise _truncated(int(declared), int(held))
+    if "lacks an end-of-stream bit" in log and "Junk after the last page" in log:
+        raise DataError("it is truncated: its last page is not whole")
+
+
+def _samples(sound: soundfile.SoundFile, seconds: float, exact_length: bool) -> Audio:
     if sound.samplerate not in RATES:
         raise DataError(f"its header gives a sample rate of {sound.samplerate} Hz")
-    for declared, held in re.findall(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info):
-        if int(declared) > int(held) + 8 and not any(int(declared) in sizes for sizes in STREAMED):
-            raise DataError(f"it is truncated: the header promises {declared} bytes of audio, and {held} are there")
+    _check_log(sound.extra_info)
     wanted = sound.frames if seconds == math.inf else min(sound.frames, math.ceil(seconds * sound.samplerate))
     kind = "int16" if sound.subtype in SIXTEEN_BIT else "float32"
     blocks, count = [np.zeros((0, sound.channels), kind)], 0
@@ -108,7 +127,7 @@ def _samples(sound: soundfile.SoundFile, seconds: float) -> Audio:
         blocks.append(block)
         count += len(block)
         memory.require(16 * count * sound.channels, "this recording", "Cut it into shorter files")
-    if count < wanted and sound.frames < 2**62 and sound.format != "MP3":
+    if count < wanted and sound.frames < 2**62 and exact_length:
         raise DataError(f"it is truncated: the header promises {sound.frames} samples, and {count} are there")
     samples = blocks[1] if len(blocks) == 2 else np.concatenate(blocks)
     return Audio(samples if kind == "int16" else to_sixteen_bit_scale(samples), sound.samplerate)
@@ -135,10 +154,11 @@ def read_audio(source: Path | str, seconds: float = math.inf) -> Audio:
                 mended = _mend_wav(file, size)
             elif magic.startswith(b"NIST_1A"):
                 mended = _sphere(file, size)
+            stated = _mp3_gives_length(file)
             file.seek(0)
             plain = os.fsencode(source) if isinstance(source, Path) else file
             with _Stream(io.BytesIO(mended) if mended else plain) as sound:
-                return _samples(sound, seconds)
+                return _samples(sound, seconds, stated or sound.format != "MP3")
     except OSError as error:
         raise DataError(str(error.strerror or error).lower()) from None
     except soundfile.LibsndfileError as error:

@@ -58,8 +58,8 @@ class DataDir:
         table: dict[str, str] = {}
         for index, (number, line) in enumerate(text.lines(self.path / name)):
             key, *rest = line.split(maxsplit=1)
-            named = len(line.split()) <= 4 and any(text.header(line, [each, value]) for each in keys)
-            if (index == 0 and named) or not line.strip(",;"):
+            named = index == 0 and len(line.split()) <= 4 and any(text.header(line, [each, value]) for each in keys)
+            if named or not line.strip(",;"):
                 continue
             if not rest and value == "path":
                 raise DataError(
