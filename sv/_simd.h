@@ -21,6 +21,13 @@
 typedef float sv_vec __attribute__((vector_size(4 * SV_LANES), aligned(4), may_alias));
 typedef int32_t sv_ints __attribute__((vector_size(4 * SV_LANES)));
 
+/* 16-bit integers. Their 512-bit instructions are an extension that AVX-512F does not include. */
+#define SV_SHORT_LANES (SV_LANES == 4 ? 8 : 16)
+typedef int16_t sv_shorts __attribute__((vector_size(2 * SV_SHORT_LANES), aligned(2), may_alias));
+
+static inline sv_shorts sv_short_zeros(void) { return (sv_shorts){0}; }
+static inline sv_shorts sv_count_greater_shorts(sv_shorts count, sv_shorts a, sv_shorts b) { return count - (a > b); }
+
 static inline sv_vec sv_splat(float value) { return value - (sv_vec){0}; }
 static inline float sv_lane(sv_vec v, int lane) { return v[lane]; }
 static inline sv_vec sv_truncate(sv_vec v) { return __builtin_convertvector(__builtin_convertvector(v, sv_ints), sv_vec); }

@@ -3,7 +3,9 @@ from libc.stdint cimport uint64_t
 
 cdef extern from "_simd.h" nogil:
     ctypedef float vec "sv_vec"
+    ctypedef short shorts "sv_shorts"
     enum:
+        SHORT_LANES "SV_SHORT_LANES"
         LANES "SV_LANES"
         TILE "SV_TILE"
     vec splat "sv_splat"(float value)
@@ -11,6 +13,8 @@ cdef extern from "_simd.h" nogil:
     vec larger "sv_larger"(vec a, vec b)
     vec if_greater "sv_if_greater"(vec a, vec b, vec yes, vec no)
     vec count_greater "sv_count_greater"(vec count, vec a, vec b)
+    shorts short_zeros "sv_short_zeros"()
+    shorts count_greater_shorts "sv_count_greater_shorts"(shorts count, shorts a, shorts b)
     uint64_t greater_bits "sv_greater_bits"(vec a, vec b)
     float largest "sv_largest"(vec v)
     float total_of "sv_total"(vec v)

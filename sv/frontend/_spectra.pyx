@@ -6,42 +6,56 @@ import numpy as np
 
 from libc.stdint cimport int32_t
 
-from sv._simd cimport LANES, exp_of, larger, log_of, splat, vec
+from sv._simd cimport LANES, exp_of, larger, log_of, lowest_bit, splat, vec
 
 from sv.arrays import aligned
 
 
-cdef inline void _transform(vec* real, vec* imag, Py_ssize_t size, const float* cosines,
-                            const float* sines) noexcept nogil:
-    """Complex FFT of bit-reversed input, in place. The tables step by π/size."""
-    cdef Py_ssize_t half = 1, k, first, other
-    cdef vec c, s, x, y, u, v
+cdef struct Complex:
+    vec real, imag
+
+
+cdef inline void _butterfly(Complex* a, Complex* b, float cosine, float sine) noexcept nogil:
+    cdef vec x = splat(cosine) * b.real + splat(sine) * b.imag, y = splat(cosine) * b.imag - splat(sine) * b.real
+    a[0], b[0] = Complex(a.real + x, a.imag + y), Complex(a.real - x, a.imag - y)
+
+
+cdef inline void _transform(Complex* z, Py_ssize_t size, const float* cosines, const float* sines) noexcept nogil:
+    """Complex FFT of bit-reversed input, in place. The tables step by π/size.
+
+    Stores are what limits it, so each pass does two rounds of butterflies in registers.
+    """
+    cdef Py_ssize_t half = 1, step = size, k, first, turn
+    cdef Complex a, b, c, d
+    if lowest_bit(size) % 2:
+        for first in range(0, size, 2):
+            _butterfly(z + first, z + first + 1, 1, 0)
+        half, step = 2, size // 2
     while half < size:
         for k in range(half):
-            c, s = splat(cosines[k * size // half]), splat(sines[k * size // half])
-            first = k
+            first, turn = k, k * step
             while first < size:
-                other = first + half
-                x, y = c * real[other] + s * imag[other], c * imag[other] - s * real[other]
-                u, v = real[first], imag[first]
-                real[first], imag[first], real[other], imag[other] = u + x, v + y, u - x, v - y
-                first += 2 * half
-        half *= 2
+                a, b, c, d = z[first], z[first + half], z[first + 2 * half], z[first + 3 * half]
+                _butterfly(&a, &b, cosines[turn], sines[turn])
+                _butterfly(&c, &d, cosines[turn], sines[turn])
+                _butterfly(&a, &c, cosines[turn >> 1], sines[turn >> 1])
+                _butterfly(&b, &d, cosines[(turn + size) >> 1], sines[(turn + size) >> 1])
+                z[first], z[first + half], z[first + 2 * half], z[first + 3 * half] = a, b, c, d
+                first += 4 * half
+        half, step = 4 * half, step // 4
 
 
-cdef inline void _power(const vec* real, const vec* imag, Py_ssize_t size, const float* cosines, const float* sines,
-                        vec* out) noexcept nogil:
-    """Untangle the transform of even and odd samples into size + 1 bins of a real signal's power."""
+cdef inline void _power(Complex* z, Py_ssize_t size, const float* cosines, const float* sines) noexcept nogil:
+    """Untangle the transform of even and odd samples into a real signal's power, in the real parts of z[:size + 1]."""
     cdef Py_ssize_t k, mirror
-    cdef vec even_real, even_imag, odd_real, odd_imag, x, y
+    cdef Complex even, odd
     for k in range(size // 2 + 1):
         mirror = (size - k) & (size - 1)
-        even_real, even_imag = real[k] + real[mirror], imag[k] - imag[mirror]
-        odd_real, odd_imag = imag[k] + imag[mirror], real[mirror] - real[k]
-        x = splat(cosines[k]) * odd_real + splat(sines[k]) * odd_imag
-        y = splat(cosines[k]) * odd_imag - splat(sines[k]) * odd_real
-        out[k] = splat(0.25) * ((even_real + x) * (even_real + x) + (even_imag + y) * (even_imag + y))
-        out[size - k] = splat(0.25) * ((even_real - x) * (even_real - x) + (even_imag - y) * (even_imag - y))
+        even = Complex(z[k].real + z[mirror].real, z[k].imag - z[mirror].imag)
+        odd = Complex(z[k].imag + z[mirror].imag, z[mirror].real - z[k].real)
+        _butterfly(&even, &odd, cosines[k], sines[k])
+        z[k].real = splat(0.25) * (even.real * even.real + even.imag * even.imag)
+        z[size - k].real = splat(0.25) * (odd.real * odd.real + odd.imag * odd.imag)
 
 
 cdef class Analyser:
@@ -64,7 +78,8 @@ cdef class Analyser:
         order = np.zeros(1, np.int32)
         while len(order) < self.half:
             order = np.concatenate([2 * order, 2 * order + 1])
-        self.reversal = order
+        # Even samples become real parts, and odd samples imaginary ones.
+        self.reversal = np.stack([2 * order, 2 * order + 1], axis=1).ravel()
         self.firsts = (bank != 0).argmax(axis=1).astype(np.int32)
         self.ends = (bank.shape[1] - (bank[:, ::-1] != 0).argmax(axis=1)).astype(np.int32)
 
@@ -73,45 +88,45 @@ cdef class Analyser:
         cdef Py_ssize_t length = self.window.shape[0], outputs = self.bank.shape[0], half = self.half
         if samples.shape[0] < length:
             raise ValueError("the signal is shorter than a window")
-        cdef Py_ssize_t count = (samples.shape[0] - length) // self.shift + 1, block, lane, n, k
+        cdef Py_ssize_t count = (samples.shape[0] - length) // self.shift + 1, block, n, k
         result = aligned(outputs + 2, (count + LANES - 1) // LANES * LANES)
         cdef float[:, ::1] out = result
-        cdef float[::1] workspace = aligned((5 * half + 1) * LANES)
-        cdef vec* frame = <vec*>&workspace[0]
-        cdef vec* real = frame + 2 * half
-        cdef vec* imag = real + half
-        cdef vec* power = imag + half
-        cdef const float* starts[LANES]
+        # Row n holds sample n of successive frames. Frames overlap, so sample n + shift is that row, one place on.
+        cdef Py_ssize_t shift = self.shift, rows = min(shift, length), columns = LANES + (length - 1) // shift, start
+        cdef float[::1] workspace = aligned((2 * half + 2) * LANES + rows * columns)
+        cdef Complex* z = <Complex*>&workspace[0]
+        cdef float* phases = <float*>(z + half + 1)
+        cdef const Py_ssize_t[::1] places = np.arange(length) % shift * columns + np.arange(length) // shift
         cdef const float* window = &self.window[0]
-        cdef vec mean, total, centred, before, offset, even, odd, emphasis = splat(self.preemphasis)
+        cdef vec mean, total, centred, before, offset, sample, emphasis = splat(self.preemphasis)
         with nogil:
             for block from 0 <= block < count by LANES:
-                for lane in range(LANES):
-                    starts[lane] = &samples[min(block + lane, count - 1) * self.shift]
-                for n in range(length):
-                    for lane in range(LANES):
-                        (<float*>frame)[n * LANES + lane] = starts[lane][n]
+                for k in range(columns):
+                    start = (block + k) * shift
+                    for n in range(min(rows, samples.shape[0] - start)):
+                        phases[n * columns + k] = samples[start + n]
                 mean = total = centred = splat(0)
                 for n in range(length):
-                    mean += frame[n]
+                    mean += (<vec*>(phases + places[n]))[0]
                 mean /= splat(length)
                 offset = mean if self.remove_dc else splat(0)
-                before = frame[0] - offset
+                before = (<vec*>phases)[0] - offset
                 for n in range(length):
-                    even = frame[n] - offset
-                    total += even * even
-                    centred += (frame[n] - mean) * (frame[n] - mean)
-                    frame[n] = (even - emphasis * before) * splat(window[n])
-                    before = even
+                    sample = (<vec*>(phases + places[n]))[0]
+                    centred += (sample - mean) * (sample - mean)
+                    sample -= offset
+                    total += sample * sample
+                    (<vec*>z)[self.reversal[n]] = (sample - emphasis * before) * splat(window[n])
+                    before = sample
+                for n in range(length, 2 * half):
+                    (<vec*>z)[self.reversal[n]] = splat(0)
                 (<vec*>&out[outputs, block])[0], (<vec*>&out[outputs + 1, block])[0] = total, centred
-                for n in range(half):
-                    real[self.reversal[n]], imag[self.reversal[n]] = frame[2 * n], frame[2 * n + 1]
-                _transform(real, imag, half, &self.cosines[0], &self.sines[0])
-                _power(real, imag, half, &self.cosines[0], &self.sines[0], power)
+                _transform(z, half, &self.cosines[0], &self.sines[0])
+                _power(z, half, &self.cosines[0], &self.sines[0])
                 for k in range(outputs):
                     total = splat(0)
                     for n in range(self.firsts[k], self.ends[k]):
-                        total += splat(self.bank[k, n]) * power[n]
+                        total += splat(self.bank[k, n]) * z[n].real
                     (<vec*>&out[k, block])[0] = total
         return result[:outputs], result[outputs, :count], result[outputs + 1, :count]
 
@@ -158,6 +173,8 @@ def predict(const float[:, ::1] correlations, Py_ssize_t cepstra):
 
 def compress(float[:, ::1] values, float power):
     """Floor at 1, then raise to a power or, for a power of 0, take the logarithm. In place."""
+    if values.shape[1] % LANES:
+        raise ValueError("the values are not padded to whole vectors")
     cdef Py_ssize_t k
     cdef vec* flat = <vec*>&values[0, 0]
     with nogil:

@@ -63,9 +63,13 @@ class Extractor(Record, tag="extractor"):
             bank, centres = filterbank(settings, 1 << (window - 1).bit_length())
             matrix = _plp_matrix(settings, centres) if isinstance(settings, Plp) else _cosine_matrix(settings)
         shift = self._samples(settings.shift)
-        return _spectra.Analyser(np.hamming(window), shift, settings.preemphasis, settings.remove_dc, bank), single(
-            matrix
-        )
+        analyser = _spectra.Analyser(np.hamming(window), shift, settings.preemphasis, settings.remove_dc, bank)
+        return analyser, single(matrix)
+
+    @cached_property
+    def _lifter(self) -> FloatArray:
+        orders, length = np.arange(1, self.cepstra.cepstra + 1)[:, None], self.cepstra.lifter
+        return single(1 + length / 2 * np.sin(np.pi * orders / (length or 1)))
 
     def _statics(self, outputs: FloatArray, count: int) -> FloatArray:
         """Return the cepstra and then C0, as (cepstra + 1, padded frames)."""
@@ -91,10 +95,7 @@ class Extractor(Record, tag="extractor"):
         outputs, energy, variation = self._plan[0].analyse(samples[start:end])
         count, order = len(energy), settings.cepstra
         statics = self._statics(outputs, count)[:, :count]
-        if settings.lifter:
-            statics[:order] *= single(
-                1 + settings.lifter / 2 * np.sin(np.pi * np.arange(1, order + 1) / settings.lifter)
-            )[:, None]
+        statics[:order] *= self._lifter
         if settings.energy == "log":
             statics[order] = np.log(np.maximum(energy, 1))
 
@@ -152,8 +153,9 @@ def _autocorrelation_bank(settings: Lpcc, window: int) -> FloatArray:
 
 def _rasta(logs: FloatArray, count: int) -> FloatArray:
     """Filter by 0.1 (2z² + z - z⁻¹ - 2z⁻²) / (1 - 0.98 z⁻¹) (Hermansky and Morgan, 1994)."""
-    # The signal is taken to rest at its mean before it starts, so there is no transient to wait out.
-    padded = np.pad(logs - logs[:, :count].mean(axis=1, keepdims=True), ((0, 0), (4, 2)))
+    # The signal is taken to rest at its mean outside the utterance, so there is no transient to wait out.
+    centred = logs[:, :count] - logs[:, :count].mean(axis=1, keepdims=True)
+    padded = np.pad(centred, ((0, 0), (4, 2 + logs.shape[1] - count)))
     slopes = np.float32(0.1) * (2 * (padded[:, 4:] - padded[:, :-4]) + padded[:, 3:-1] - padded[:, 1:-3])
     _spectra.leak(slopes, RASTA_POLE)
     return single(slopes[:, 2:])
