@@ -23,20 +23,30 @@ def interleave(models):
     """Lay up to MODELS arrays (components, depth) side by side, as (components, depth, MODELS)."""
     cdef const float* pointers[LANES]
     cdef const float[:, ::1] model
-    cdef Py_ssize_t k, lane
+    cdef Py_ssize_t start, k, lane
     if not 0 < len(models) <= LANES or len({each.shape for each in models}) != 1:
         raise ValueError("too many models, or models of different shapes")
     for lane in range(LANES):
         model = models[min(lane, len(models) - 1)]
         pointers[lane] = &model[0, 0]
-    result = aligned(model.shape[0], model.shape[1], LANES)
-    cdef float[:, :, ::1] view = result
-    cdef float* out = &view[0, 0, 0]
+    cdef Py_ssize_t size = model.shape[0] * model.shape[1]
+    cdef float[LANES][LANES] square
+    spare = np.empty(size * LANES + 16, np.float32)
+    result = spare[-spare.ctypes.data % 64 // 4 :][: size * LANES]
+    cdef float[::1] view = result
+    cdef float* out = &view[0]
     with nogil:
-        for k in range(model.shape[0] * model.shape[1]):
+        # By way of a local square, which the compiler can transpose in registers.
+        for start from 0 <= start <= size - LANES by LANES:
+            for lane in range(LANES):
+                (<vec*>square[lane])[0] = (<vec*>(pointers[lane] + start))[0]
+            for k in range(LANES):
+                for lane in range(LANES):
+                    out[(start + k) * LANES + lane] = square[lane][k]
+        for k in range(size - size % LANES, size):
             for lane in range(LANES):
                 out[k * LANES + lane] = pointers[lane][k]
-    return result
+    return result.reshape(model.shape[0], model.shape[1], LANES)
 
 
 cdef struct Sorted:

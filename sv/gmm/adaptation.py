@@ -52,9 +52,14 @@ def adapt(ubm: Gmm, utterances: Sequence[FloatArray], settings: Adaptation) -> G
 
 
 def map_adapt(
-    paths: Sequence[Path], settings: Adaptation, models: Path | None, skip_missing: bool, output: Output
+    paths: Sequence[Path],
+    settings: Adaptation,
+    models: Path | None,
+    skip_missing: bool,
+    output: Output,
+    lengths: range = range(2**62),
 ) -> None:
-    """Write a GMM for each utterance or, given a list of models, for each of those."""
+    """Write a GMM for each utterance of one of the `lengths` or, given a list of models, for each of those."""
     inputs = Archives(paths, "gmm", "features")
     features = Features(inputs.some("features"))
     ubm = read_ubm(inputs.one("gmm"), features)
@@ -63,7 +68,7 @@ def map_adapt(
             Task(models).models if models.is_dir() else read_models(models), features, models, skip_missing
         )
     else:
-        work = {name: [name] for name in sorted(features)}
+        work = {name: [name] for name in sorted(features) if features.length(name) in lengths}
     # Single precision would round away the adaptation of features that lie far from zero.
     precision = np.float32 if (np.abs(ubm.means) < 1e3 * ubm.deviations).all() else np.float64
     stored = {"means", *settings.adapt}

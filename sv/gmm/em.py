@@ -82,7 +82,7 @@ def grow(sample: FloatArray, settings: Training, place: str = "the training data
 
     first = sample[:LEAST_SAMPLE].astype(np.float64)
     gmm = Gmm(np.ones(1), first.mean(axis=0)[None], first.var(axis=0)[None])
-    gmm = Gmm(gmm.weights, gmm.means, _spread(gmm)[None])
+    gmm = Gmm(gmm.weights, gmm.means, np.maximum(gmm.variances, settings.variance_floor * _spread(gmm)))
     while gmm.components < settings.components:
         # Early splits decide the coarse structure and cost little, so they are made with more care.
         small = gmm.components < 32

@@ -50,8 +50,10 @@ class Shortlist(NamedTuple):
 
     def log_likelihood(self) -> float:
         """Return the log-likelihood of all the frames, counting only the listed components."""
-        best = self.log_joint.max(axis=1)
-        total = np.exp(np.maximum(self.log_joint - best[:, None], -60)) @ np.ones(self.log_joint.shape[1], np.float32)
+        # NumPy is slow to reduce short rows.
+        joint = np.ascontiguousarray(self.log_joint.T)
+        best = joint.max(axis=0)
+        total = np.exp(np.maximum(joint - best, -60)).sum(axis=0)
         return float(best.sum(dtype=np.float64) + np.log(total).sum(dtype=np.float64))
 
 
