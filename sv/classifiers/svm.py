@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sv import compiled
 from sv.arrays import BoolArray, FloatArray, single
 from sv.classifiers._libsvm import Solver
 from sv.kernels.blocks import Problem
 from sv.records import Settings, setting
 
+_support = compiled.load("sv.classifiers._support")
 TOLERANCE = 1e-4
-FIRST_SUBSET = 256
+ROUGH_TOLERANCE, ROUGH_SLACK = 0.005, 0.002
 
 
 class Machine(NamedTuple):
@@ -58,18 +60,14 @@ class Svm(Trainer, tag="svm"):
     ) -> Machine:
         """Train at a given cost. `likely` marks impostors that are expected to be support vectors.
 
-        Most impostors lie far outside the margin. So libsvm gets the nearest, and then any that its solution
-        leaves inside the margin, until there are none: that is the solution of the whole problem.
+        Most impostors lie far outside the margin. So libsvm gets those that a rough solution needs, and then any that
+        its own leaves inside the margin, until there are none: that is the solution of the whole problem.
         """
         count, usable = len(problems[0].own), problems[0].usable
         positive_cost = cost * (usable.sum() / count if self.balance else 1)
         if likely is None:
-            nearness = sum(
-                weight * problem.cross.sum(axis=0) for problem, weight in zip(problems, weights, strict=True)
-            )
-            likely = np.zeros(len(usable), bool)
-            likely[np.argsort(np.where(usable, -nearness, np.inf), kind="stable")[: FIRST_SUBSET + 4 * count]] = True
-        chosen = likely & usable
+            likely = _support.near_margin(problems, weights, cost, positive_cost, ROUGH_TOLERANCE, ROUGH_SLACK)
+        chosen = likely & usable if (likely & usable).any() else usable
         while True:
             subset = np.flatnonzero(chosen)
             solver = Solver(count, subset)
