@@ -70,8 +70,14 @@ class Regression(Record, tag="linear-regression"):
         return np.hstack([np.ones((self.ubm.components, 1)), self.ubm.means - self.ubm.centre])
 
     @cached_property
-    def _outer(self) -> FloatArray:
-        return self._extended[:, :, None] * self._extended[:, None]
+    def _products(self) -> tuple[list[FloatArray], IntArray]:
+        """The distinct entries of each ξξᵀ, class by class, and the place among them of each entry of the matrix."""
+        rows, columns = np.tril_indices(1 + self.ubm.dim)
+        places = np.empty((1 + self.ubm.dim,) * 2, np.int64)
+        places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+        return [
+            self._extended[own[:, None], rows] * self._extended[own[:, None], columns] for own in self.tree.members
+        ], places
 
     def _by_row(self, matrices: FloatArray, weights: FloatArray) -> FloatArray:
         """Return Σ weight·matrix over each class's components, for each column of weights: (classes, dim, ...)."""
@@ -82,7 +88,7 @@ class Regression(Record, tag="linear-regression"):
     @cached_property
     def _prior(self) -> FloatArray:
         """The moments of tau frames of the UBM, summed by row: about its centre if constrained, else each mean."""
-        moments = self._outer.copy() if self.constrained else np.zeros_like(self._outer)
+        moments = self._extended[:, :, None] * self._extended[:, None] * self.constrained
         moments[:, 0, 0] = 1
         moments[:, 1:, 1:] += self.ubm.variances[:, None] * np.eye(self.ubm.dim)
         return self._by_row(moments, self.tau * self.ubm.weights[:, None] * self.ubm.precisions)
@@ -135,7 +141,10 @@ class Regression(Record, tag="linear-regression"):
             return np.linalg.solve(self._restricted(squares, free), (slopes * free)[..., None])[..., 0]
 
         moments = alignment.moments(ubm.means, False)
-        squares = self._by_row(self._outer, (moments[:, 0, :1] + prior) * ubm.precisions)
+        weights, (products, places) = (moments[:, 0, :1] + prior) * ubm.precisions, self._products
+        squares = np.take(
+            [weights[own].T @ each for own, each in zip(self.tree.members, products, strict=True)], places, 2
+        )
         means = self.identity.means + self._pooled(moments[:, 0, 0], solve, squares, self._mean_slopes(moments))
         if not self.free_variances.any():
             return Transform(means, self.identity.variances)
