@@ -1,12 +1,38 @@
 """The YIN estimate of each frame's period (de Cheveigné and Kawahara, 2002), a lag in each lane of a vector."""
 import numpy as np
 
+from libc.math cimport M_PI, cos, sin
+
 from sv._simd cimport LANES, splat, vec
 
 cdef enum:
     GROUP = 4  # vectors of lags that are summed together, and hops in a window
 
 HOPS = GROUP
+
+
+def high_pass(const float[::1] samples, double cutoff):
+    """Apply a fourth-order Butterworth filter, at rest on the first sample. The cutoff is in cycles per sample."""
+    result = np.empty(samples.shape[0], np.float32)
+    cdef float[::1] out = result
+    cdef double[2] gain, first, second, near, far
+    cdef double angle = 2 * M_PI * cutoff, damping, value, scaled
+    cdef Py_ssize_t t, k
+    for k in range(2):
+        damping = sin(angle) * cos(M_PI * (2 * k + 1) / 8)
+        gain[k] = (1 + cos(angle)) / 2 / (1 + damping)
+        first[k], second[k], near[k], far[k] = -2 * cos(angle) / (1 + damping), (1 - damping) / (1 + damping), 0, 0
+    with nogil:
+        for t in range(samples.shape[0]):
+            # The inaudible tone keeps digital silence from decaying into denormals, which are slow.
+            value = samples[t] - samples[0] + 1e-6 * (t >> 1 & 1)
+            for k in range(2):
+                scaled = gain[k] * value
+                value = scaled + near[k]
+                near[k] = far[k] - 2 * scaled - first[k] * value
+                far[k] = scaled - second[k] * value
+            out[t] = value
+    return result
 
 
 cdef inline void _differences(const float* x, Py_ssize_t count, Py_ssize_t lags, float* out) noexcept nogil:

@@ -15,6 +15,8 @@ from sv.records import Settings, setting
 
 _pitch = compiled.load("sv.frontend._pitch")
 RATE, HOP = 8000, 80
+# Mains hum would pass for a voice, so all below this many Hz goes. A lower voice keeps its period in its harmonics.
+HUM = 150
 # A multiple of the period fits about as well as the period, so a shorter one wins if it is this close.
 OCTAVE_MARGIN = 0.1
 # A minimum of the energy is a boundary if it is the lowest within this many frames on both sides.
@@ -87,20 +89,18 @@ class Syllables(Settings, tag="prosody-extractor"):
 
     def track(self, samples: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return the pitch in Hz, the aperiodicity and the power of each frame."""
+        samples = _pitch.high_pass(single(samples), HUM / RATE)
         # A gentle low-pass, since the upper harmonics fall out of step as soon as the pitch moves.
         smooth = np.convolve(samples, single(np.hanning(9)[1:-1] / 4), "same")
         limits = int(RATE / self.max_pitch), int(np.ceil(RATE / self.min_pitch))
         periods, aperiodicity = _pitch.periods(smooth, HOP, *limits, OCTAVE_MARGIN)
         hops = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-        squares, means = (
-            sliding_window_view(each / HOP, _pitch.HOPS).mean(axis=1, dtype=np.float64)
-            for each in (np.einsum("ij,ij->i", hops, hops), np.einsum("ij->i", hops))
-        )
-        return np.median(_windows(RATE / periods, 2), axis=1), aperiodicity, np.maximum(squares - means**2, 0)
+        power = sliding_window_view(np.einsum("ij,ij->i", hops, hops) / HOP, _pitch.HOPS).mean(axis=1, dtype=np.float64)
+        return np.median(_windows(RATE / periods, 2), axis=1), aperiodicity, power
 
     def __call__(self, samples: FloatArray) -> Extracted:
         start, end = speech.sounding(samples, _pitch.HOPS * HOP, HOP)
-        pitch, aperiodicity, power = self.track(single(samples[start:end]))
+        pitch, aperiodicity, power = self.track(samples[start:end])
         voiced = speech.detect(power, self.vad_range) & (np.median(_windows(aperiodicity, 1), axis=1) < self.voicing)
         energy = 10 * np.log10(np.maximum(power, speech.QUIETEST))
         starts, lengths = syllables(energy, voiced)
