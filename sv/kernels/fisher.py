@@ -12,6 +12,7 @@ from sv.records import setting
 
 class FisherScores(FeatureMap, tag="fisher-scores"):
     space: ScoreSpace
+    power: float = 1.0
 
     @property
     def size(self) -> int:
@@ -20,7 +21,7 @@ class FisherScores(FeatureMap, tag="fisher-scores"):
     def vector(self, item: FloatArray) -> FloatArray:
         out = np.empty(self.size, np.float32)
         self.space.fill(single(self.space.gmm.sums(item, self.space.order)), len(item), out)
-        return out
+        return out if self.power == 1 else np.copysign(np.abs(out) ** np.float32(self.power), out)
 
     def supervector_scale(self) -> FloatArray:
         return self.space.supervector_scale()
@@ -36,10 +37,16 @@ class Fisher(ExplicitKind, tag="fisher"):
     space: tuple[str, ...] = setting(("means",), "Parameters to differentiate by.", choices=PARAMETERS)
     normalise: str = normalise_setting()
     scale: str = scale_setting()
+    power: float = setting(
+        1.0,
+        "Raise each feature's size to this power, to damp rare large ones (Perronnin et al., 2010).",
+        above=0,
+        most=1,
+    )
 
     def feature_map(self, fitting: Fitting) -> FeatureMap:
         ubm = fitting.examples.ubm
-        return FisherScores(ScoreSpace(ubm, ubm.centre, self.space, self.normalise, self.scale))
+        return FisherScores(ScoreSpace(ubm, ubm.centre, self.space, self.normalise, self.scale), self.power)
 
 
 class Occupancies(FeatureMap, tag="occupancies"):
