@@ -8,16 +8,25 @@ quote = '$(subst ','\'',$(1))'
 need = $(if $($(1)),$(call quote,$($(1))),$(error give $(1)=..., as in: make $@ $(1)=/path))
 COMPILED := pyproject.toml setup.py $(wildcard sv/*.pyx sv/*/*.pyx sv/*.pxd sv/*.h)
 
-.PHONY: demo experiment test lint benchmark docs clean
+CORPORA := sre02 sre06 sre08 sre10 sre16 polycost librispeech voxceleb folder
+
+.PHONY: demo experiment thesis katz $(CORPORA) test test-slurm lint benchmark docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/sv run demo $(ARGS) $(call quote,$(WORK))
 
-experiment: $(VENV)/installed
+experiment thesis katz: $(VENV)/installed
 	$(BIN)/sv run $@ $(ARGS) $(call need,TASK) $(call quote,$(WORK))
+
+$(CORPORA): $(VENV)/installed
+	$(BIN)/sv run $@ $(ARGS) $(call need,CORPUS) $(call quote,$(WORK))
 
 test: $(VENV)/developed
 	$(BIN)/pytest -q -n auto --dist loadfile $(ARGS)
+
+# Needs root, Slurm and munge. It starts a one-node cluster on loopback.
+test-slurm: $(VENV)/developed
+	$(BIN)/pytest -q -m slurm $(ARGS)
 
 lint: $(VENV)/developed
 	$(BIN)/ruff check .

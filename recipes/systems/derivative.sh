@@ -1,5 +1,7 @@
 # derivative: SVMs on the derivatives of the log-likelihood at each target's own model.
-: "${components:=512}" "${frontend:=plp}" "${tau:=25}" "${iterations:=2}" "${top:=10}" "${metric:=diagonal}"
+: "${components:=512}" "${frontend:=plp}" "${tau:=25}" "${iterations:=2}" "${top:=10}"
+# Among other kernels, derivative_metric sets the metric of this one alone.
+: "${metric:=${derivative_metric:-diagonal}}"
 : "${space:=means}" "${divide_by:=frames}" "${scale:=deviation}" "${viterbi:=false}" "${tied:=0}" "${signed:=false}"
 feats=$(features "$frontend")
 ubm=$(step train-ubm --components "$components" "$feats/background.h5")

@@ -27,7 +27,7 @@ SECTIONS = {
     "Kernels": ["compute-kernel", "transform-kernel", "train-nap", "train-wccn"],
     "Classifiers": ["train-svm", "train-mkl", "train-rvm", "train-frame-svm"],
     "Scores": ["score", "vote-svm", "normalise-scores", "fuse", "train-fusion", "write-submission"],
-    "Evaluation": ["eval-det", "eval-id", "compare-systems", "report"],
+    "Evaluation": ["eval-det", "eval-id", "compare-systems", "report", "tabulate"],
     "New recordings": ["verifier"],
     "Archives": ["show", "merge", "import-data", "export-data"],
     "Jobs": ["step", "run-local", "run-slurm"],
