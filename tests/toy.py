@@ -6,6 +6,7 @@ import sys
 
 import h5py
 import numpy as np
+import soundfile
 
 SV = [sys.executable, "-P", "-m", "sv"]
 
@@ -16,6 +17,13 @@ def process(*words, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def sound(data, name):
+    """An utterance of a DataDir, as samples and their rate."""
+    recording, start, end, _ = data.segments[name]
+    samples, rate = soundfile.read(data.audio(recording), dtype="int16")
+    return samples[round(start * rate) : None if end < 0 else round(end * rate)], rate
 
 
 def write_archive(path, kind, ids=None, attributes=(), **datasets):

@@ -16,6 +16,7 @@ source "$SV_RECIPES/steps/systems.sh"
 source "$SV_RECIPES/steps/kernels.sh"
 
 sv() { "$SV_PYTHON" -P -m sv "$@"; }
+validate() { sv validate "--skip-bad=$opt_skip_bad" "--skip-missing=$opt_skip_missing" "$@"; }
 
 # shared_options SYSTEMS [PRESET] declares the options of every recipe, with this recipe's defaults.
 shared_options() {
@@ -83,27 +84,36 @@ begin() {
   trap 'rm -rf "$sv_run" "$sv_run".*' EXIT
   trap 'exit 143' TERM
   trap ': 2>/dev/null >"$sv_run/failed"' ERR
+  sv_flags=()
   sv_step_options=(--work "$work" --nj "$opt_nj" --cmd "$opt_cmd" --threads "$opt_threads")
   for name in allow-commands allow-upsampling skip-bad skip-missing; do
     flag=opt_${name//-/_}
-    [[ ${!flag} == false ]] || sv_step_options+=(--flag "$name")
+    [[ ${!flag} == false ]] || sv_step_options+=(--flag "$name") sv_flags+=("$name")
   done
   [[ -z $opt_channel ]] || sv_step_options+=(--flag "channel=$opt_channel")
 }
 
 run_system() {
-  local words label scores
+  local words label scores call link
   IFS=: read -ra words <<<"$1"
   label=$(system_label "$1")
   printf 'sv run: system %s\n' "$label" >&2
   sv_links=$sv_run.links
-  scores=$(system "${words[0]}" "${sv_defaults[@]}" "${opt_set[@]}" "${words[@]:1}")
+  call=("${words[0]}" "${sv_defaults[@]}" "${opt_set[@]}" "${words[@]:1}")
+  [[ ! -f ${call[0]} || ${call[0]} == /* || $(system_file "${call[0]}") != ./* ]] || call[0]=$PWD/${call[0]}
+  scores=$(system "${call[@]}")
   scores=${scores##*$'\n'}
   [[ ! -e $sv_run/failed ]] || fail 1 "a command of system $label failed; see above."
   [[ -f $scores ]] || fail 1 "system $label gave no scores. Its last line must print their path, as 'step score' does."
   mkdir -p "$sv_links"
   for link in "$sv_links"/partial-scores*; do [[ ! $link -ef $scores ]] || rm "$link"; done
   [[ $scores == "$work"/steps/* ]] && ln -s "../../${scores#"$work"/}" "$sv_links/scores.txt"
+  # What it takes to run this system again, on a task derived from this one.
+  printf '%s\n' "${call[@]}" >"$sv_links/call"
+  printf -- '--%s\n' "${sv_flags[@]}" "channel=$opt_channel" >"$sv_links/options"
+  link=$task
+  [[ $task != "$work"/* ]] || link=../../${task#"$work"/}
+  ln -s "$link" "$sv_links/source"
   # Another run may publish the same system at this moment. Its links are the same, so either set will do.
   mv "$work/systems/$label" "$sv_run/old" 2>/dev/null || true
   "$SV_PYTHON" -c 'import os, sys; os.rename(*sys.argv[1:])' "$sv_links" "$work/systems/$label" 2>/dev/null || true
@@ -127,20 +137,24 @@ experiment() {
   task=$(CDPATH='' cd -- "$1" && pwd -P)
   sv_root=$task
   # No system runs on a task that leaks, whichever stage the run starts at.
-  summary=$(sv validate "$task")
+  summary=$(validate "$task")
   printf 'sv run: %s\n' "$summary" >&2
   if in_stage 2; then
     for spec in "${sv_systems[@]}"; do run_system "$spec"; done
   fi
-  ((opt_stop_stage >= 3)) || return 0
-  if [[ $summary == *unlabelled* || $summary == *" 0 target"* || $summary == *" 0 non-target"* ]]; then
-    printf 'Scores: %s\nError rates need every trial labelled, and both classes.\n' "$work/scores"
-    return 0
-  fi
   [[ $opt_skip_missing == false ]] || missing=(--skip-missing)
   if in_stage 3; then
-    sv eval-det --preset "$opt_preset" --task "$task" "${missing[@]}" --tsv "$work/results.tsv" \
-      --plot "$work/det.png" "$task/trials" "${score_files[@]}"
-    printf 'DET plot: %s\n' "$work/det.png"
+    if [[ $summary == *unlabelled* || $summary == *" 0 target"* || $summary == *" 0 non-target"* ]]; then
+      printf 'Scores: %s\nError rates need every trial labelled, and both classes.\n' "$work/scores"
+    else
+      sv eval-det --preset "$opt_preset" --task "$task" "${missing[@]}" --tsv "$work/results.tsv" \
+        --plot "$work/det.png" "$task/trials" "${score_files[@]}"
+      printf 'DET plot: %s\n' "$work/det.png"
+    fi
+  fi
+  if in_stage 4; then
+    sv report --preset "$opt_preset" --task "$task" --work "$work" --plots "$work/plots" "${missing[@]}" \
+      "$task/trials" "${score_files[@]}" "$work/report.html"
+    printf 'Report: %s\n' "$work/report.html"
   fi
 }

@@ -101,7 +101,7 @@ system() (
 
   if [[ ${training_data:-background} == enrol ]]; then
     task=$(step derive-task enrolment "$task")
-    sv validate "$task" >/dev/null
+    validate "$task" >/dev/null
     sv_root=$task system "$sv_file" training_data=background
   elif [[ ${ubm_gender:-all},${impostor_gender:-all} != all,all ]]; then
     sv_genders=$(sv validate --genders "$task")

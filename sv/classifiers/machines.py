@@ -110,7 +110,8 @@ def write_weights(output: Output, combination: Combination, weights: Weights, **
         file.attrs.update(notes, normalise=combination.normalise)
 
 
-def _weights(inputs: Archives, weighting: Weighting) -> tuple[Combination, Weights]:
+def read_weights(inputs: Archives, weighting: Weighting) -> tuple[Combination, Weights]:
+    """Return the kernels among the inputs, and their equal, given or learnt weights."""
     kernels = open_kernels(inputs)
     if not inputs.of("kernel-weights"):
         given = np.array(weighting.weights or [1 / len(kernels)] * len(kernels))
@@ -132,7 +133,7 @@ def _weights(inputs: Archives, weighting: Weighting) -> tuple[Combination, Weigh
 
 def train_machines(paths: Sequence[Path], trainer: Trainer, weighting: Weighting, output: Output) -> None:
     """Write a machine for each model, on one kernel or a weighted sum of several."""
-    combination, weights = _weights(Archives(paths, "kernel", "kernel-weights"), weighting)
+    combination, weights = read_weights(Archives(paths, "kernel", "kernel-weights"), weighting)
     chosen = output.shard.of(combination.machines)
 
     def train(training: Training) -> Stored:

@@ -46,19 +46,18 @@ class Learning(Settings):
     skip_missing: bool = setting(False, "Leave out the labelled trials that the kernels lack.")
 
 
-def _candidates(combination: Combination, learning: Learning, svm: Svm, labelled: bool) -> dict[str, Weights]:
+def _candidates(combination: Combination, learning: Learning, svm: Svm, labelled: bool) -> dict[float, Weights]:
+    """Return the weights under each ζ or, for min-eer, under each share of the first kernel."""
     if learning.criterion == "min-eer":
         if len(combination.kernels) != 2 or not labelled:
             raise SettingError("--criterion min-eer needs two kernels, and --cross-validate or --oracle-key.")
         shares = sorted(np.linspace(0, 1, learning.grid + 1), key=lambda share: abs(share - 0.5))
-        return {f"weight {share:.4g}": {"*": np.array([share, 1 - share])} for share in shares}
+        return {share: {"*": np.array([share, 1 - share])} for share in shares}
     zetas = learning.zeta or (ZETAS if labelled else (1.0,))
     if len(zetas) > 1 and not labelled:
         raise SettingError("choosing among several values of --zeta needs --cross-validate or --oracle-key.")
     margins = Margins(svm)
-    return {
-        f"ζ {zeta:g}": learn_weights(combination, margins, zeta, learning.tie, learning.tolerance) for zeta in zetas
-    }
+    return {zeta: learn_weights(combination, margins, zeta, learning.tie, learning.tolerance) for zeta in zetas}
 
 
 def _scores(combination: Combination, candidates: Sequence[Weights], svm: Svm, trials: Trials) -> FloatArray:
@@ -117,7 +116,13 @@ def train_mkl(
             output.scores(Scores(key, _cross_validated(scores, key, task, learning.folds)))
             return
         choice = _best(scores, key.targets())
-    name, weights = list(candidates.items())[choice]
+    value, weights = list(candidates.items())[choice]
+    zeta = {"zeta": value} if learning.criterion == "max-margin" else {}
     mean = np.mean(list(weights.values()), axis=0)
-    log.info("%s: %sweights %s", name, "" if "*" in weights else "mean ", ", ".join(f"{each:.3f}" for each in mean))
-    write_weights(output, combination, weights, choice=name)
+    log.info(
+        "%s%sweights %s",
+        f"ζ {value:g}: " if zeta else "",
+        "" if "*" in weights else "mean ",
+        ", ".join(f"{each:.3f}" for each in mean),
+    )
+    write_weights(output, combination, weights, criterion=learning.criterion, **zeta)

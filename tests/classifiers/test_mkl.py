@@ -1,4 +1,3 @@
-import h5py
 import naive
 import numpy as np
 import pytest
@@ -116,8 +115,6 @@ def test_the_least_eer_search(sv, world, three, tmp_path):
     assert "--oracle-key" in sv("train-mkl", *words, tmp_path / "weights.h5", status=2).err
     found = learnt(sv, tmp_path, "--oracle-key", world.key, *words)["*"]
     assert eer(found) == pytest.approx(min(eer([share, 1 - share]) for share in np.linspace(0, 1, 5)))
-    with h5py.File(tmp_path / "weights.h5") as file:
-        assert file.attrs["choice"].startswith("weight")
 
 
 def test_cross_validation_never_sees_a_trials_own_speakers(sv, world, three, tmp_path):
