@@ -23,6 +23,7 @@ from sv.jobs.shards import WHOLE, Shard
 FORMAT_VERSION = 1
 # No HDF5 filter shrinks real data further than this, so a dataset that claims more is not there.
 GREATEST_COMPRESSION = 2000
+LARGEST_SINGLE = 3e38
 
 
 def system_error(error: Exception) -> int:
@@ -43,17 +44,26 @@ def reading(path: object) -> Iterator[None]:
         raise DataError(f"{path} is damaged, or is not an archive of sv ({cause}). Make it again.") from None
 
 
+def file_name(node: Any) -> str:
+    # node.file.filename builds a File each time, which takes longer than reading a small dataset.
+    return os.fsdecode(h5py.h5f.get_name(node.id))
+
+
 def damaged(node: Any, cause: str) -> DataError:
     """Return the error for an archive whose content breaks its layout."""
-    return DataError(f"{node.file.filename}: {cause}. Correct the archive, or make it again.")
+    return DataError(f"{file_name(node)}: {cause}. Correct the archive, or make it again.")
 
 
 def attribute(node: Any, name: str, default: Any = None) -> Any:
-    """Return an attribute as a plain Python value."""
-    with reading(node.file.filename):
+    """Return an attribute as a plain Python value: a finite number if the default is a number."""
+    with reading(file_name(node)):
         value = node.attrs.get(name, default)
         value = value.item() if isinstance(value, np.generic | np.ndarray) else value
-        return value.decode() if isinstance(value, bytes) else value
+        value = value.decode() if isinstance(value, bytes) else value
+    wrong = isinstance(default, int | float) and not (isinstance(value, int | float) and math.isfinite(value))
+    if wrong or not isinstance(value, str | int | float | None):
+        raise damaged(node, f"the attribute '{name}' has the wrong type or value")
+    return value
 
 
 def dataset(group: Any, name: str, dimensions: int | None = None, kinds: str = "fiub") -> Any:
@@ -71,24 +81,29 @@ def dataset(group: Any, name: str, dimensions: int | None = None, kinds: str = "
     return node
 
 
+def is_bounded(values: np.ndarray, bound: float) -> bool:
+    """Tell whether no value is NaN, or as large as the bound."""
+    return values.dtype.kind != "f" or not values.size or -bound < float(values.min()) <= float(values.max()) < bound
+
+
 def read_array(group: Any, name: str, dimensions: int | None = None, kinds: str = "fiub") -> np.ndarray:
     """Read a whole numeric dataset, which must be finite."""
-    with reading(group.file.filename):
+    with reading(file_name(group)):
         node = dataset(group, name, dimensions, kinds)
-        memory.require(node.nbytes, f"{group.file.filename}: '{name}'", "Check the archive.")
+        memory.require(node.nbytes, f"{file_name(group)}: '{name}'", "Check the archive.")
         values = np.asarray(node[()], node.dtype.newbyteorder("="))
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise damaged(group, f"the dataset '{name}' holds NaN or infinity")
+    if not is_bounded(values, LARGEST_SINGLE):
+        raise damaged(group, f"the dataset '{name}' holds NaN, infinity or absurdly large values")
     return values
 
 
 def read_strings(group: Any, name: str) -> list[str]:
     """Read a dataset of ids."""
-    with reading(group.file.filename):
+    with reading(file_name(group)):
         if isinstance(group.get(name), h5py.Dataset) and group[name].shape == (0,):
             return []
         node = dataset(group, name, 1, "OS")
-        memory.require(node.nbytes + 80 * len(node), f"{group.file.filename}: '{name}'", "Check the archive.")
+        memory.require(node.nbytes + 80 * len(node), f"{file_name(group)}: '{name}'", "Check the archive.")
         return [each.decode() for each in node[()].tolist()]
 
 
@@ -146,6 +161,9 @@ def open_file(path: Path) -> Archive:
         if float(version) != FORMAT_VERSION:
             remedy = "Install a newer sv" if float(version) > FORMAT_VERSION else "Correct the attribute"
             raise DataError(f"{path} has format version {version}, and this sv reads {FORMAT_VERSION}. {remedy}.")
+        for name in file:
+            if isinstance(file.get(name, getlink=True), h5py.SoftLink):
+                file.get(name)  # a link that loops fails here, and not wherever it is first used
         provenance, level = dict(json.loads(attribute(file, "provenance", "{}"))), attribute(file, "level")
         if not all(isinstance(provenance.get(key, ""), str) for key in ("fingerprint", "frontend", "space")):
             raise damaged(file, "the fingerprint, front end and space in its provenance must be text")

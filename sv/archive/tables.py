@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from sv import memory
-from sv.archive.files import Archive, damaged, dataset, read_offsets, read_strings, reading, write_strings
+from sv.archive.files import Archive, damaged, dataset, is_bounded, read_offsets, read_strings, reading, write_strings
 from sv.arrays import offsets_of
 from sv.errors import DataError
 
@@ -106,11 +106,7 @@ class Part:
             return None
         with reading(self.name):
             values = self.fields[key][slice(*self.offsets[row : row + 2]) if key in self.ragged else row]
-        if (
-            values.dtype.kind == "f"
-            and values.size
-            and not -LARGEST_VALUE < values.min() <= values.max() < LARGEST_VALUE
-        ):
+        if not is_bounded(values, LARGEST_VALUE):
             raise damaged(self.file, f"the {key} of '{self.ids[row]}' hold NaN, infinity or absurdly large values")
         return values
 

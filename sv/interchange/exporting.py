@@ -82,7 +82,7 @@ def _to_folder(table: Features | Vectors, folder: Path, form: str) -> None:
         raise DataError(f"{folder} exists already. Name a new folder, or delete this one first.")
     shifts = {part: attribute(part.file, "frame_shift", USUAL_SHIFT) for part in table.parts}
     for part, shift in shifts.items():
-        if not isinstance(shift, int | float) or not 0 < shift < 200:
+        if not 0 < shift < 200:
             raise damaged(part.file, "'frame_shift' must be the seconds between frames")
     with replacing(folder) as temporary:
         for name, values in _entries(table):

@@ -5,8 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
+from sv.archive.files import is_bounded
 from sv.archive.output import Output
 from sv.archive.tables import LARGEST_VALUE, TableWriter
 from sv.arrays import FloatArray, single
@@ -99,8 +98,7 @@ def _shaped(entry: Entry, kind: str) -> FloatArray:
                 "Import it as features or, if it is a .npy file with a vector per row, pass --ids",
             )
         raise DataError(f"{entry.place}: '{entry.name}' has the shape {values.shape}, and is not {wanted}. {remedy}.")
-    with np.errstate(all="ignore"):
-        return single(values)
+    return values
 
 
 def import_table(kind: str, sources: Sequence[str], settings: Importing, ids: Path | None, output: Output) -> None:
@@ -112,6 +110,8 @@ def import_table(kind: str, sources: Sequence[str], settings: Importing, ids: Pa
         table = TableWriter(file)
         for entry in read_entries(sources, settings, ids):
             values = _shaped(entry, kind)
+            usable = values.size and is_bounded(values, LARGEST_VALUE)
+            values = single(values) if usable else values
             check = zlib.crc32(values.tobytes())
             if entry.name in seen:
                 if seen[entry.name][0] != check:
@@ -120,7 +120,7 @@ def import_table(kind: str, sources: Sequence[str], settings: Importing, ids: Pa
                     )
                 continue
             seen[entry.name] = check, entry.place
-            if not values.size or not np.abs(values).max() < LARGEST_VALUE:
+            if not usable:
                 fault = "holds NaN, infinity or absurdly large values" if values.size else "is empty"
                 table.skipped[entry.name] = f"{entry.place}: it {fault}"
                 continue

@@ -1,6 +1,7 @@
 """Kaldi's matrices, vectors and diagonal GMMs, in binary and as text."""
 
 import io
+import re
 import struct
 from typing import IO
 
@@ -12,6 +13,7 @@ from sv.interchange.streams import PIECE, Malformed, array, exactly
 BINARY = b"\0B"
 LONGEST_TOKEN = 4096
 LONGEST_TEXT = 2**28
+_WORD = re.compile(rb"\s*+(\S{1,64})\s")
 # A column of a compressed matrix maps its bytes linearly between four percentiles, which lie at these codes.
 _KNOTS = np.array([0, 64, 192, 255])
 _SHARES = np.array([np.interp(np.arange(256), _KNOTS, row) for row in np.eye(4)], np.float32)
@@ -19,6 +21,9 @@ _SHARES = np.array([np.interp(np.arange(256), _KNOTS, row) for row in np.eye(4)]
 
 def token(file: io.BufferedReader) -> bytes:
     """Read a word and the one separator after it. At the end of the file the word is empty."""
+    if whole := _WORD.match(file.peek(1)):
+        file.read(whole.end())
+        return whole[1]
     while (ahead := file.peek(1))[:1].isspace():
         file.read(len(ahead) - len(ahead.lstrip()))
     word = b""
@@ -123,7 +128,8 @@ def read_diagonal_gmm(file: io.BufferedReader) -> tuple[FloatArray, FloatArray, 
         raise Malformed(f"it is not a diagonal GMM{full}")
     parts = {}
     while (name := token(file)) in (b"<GCONSTS>", b"<WEIGHTS>", b"<MEANS_INVVARS>", b"<INV_VARS>"):
-        parts[name] = read_array(file, binary).astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            parts[name] = read_array(file, binary).astype(np.float64)
     weights, scaled, precisions = (parts.get(key) for key in (b"<WEIGHTS>", b"<MEANS_INVVARS>", b"<INV_VARS>"))
     if name not in (b"</DiagGMM>", b"<DiagGMMEnd>") or weights is None or scaled is None or precisions is None:
         raise Malformed("the GMM lacks a part, or its end")

@@ -18,7 +18,7 @@ from sv.interchange.streams import Malformed, locate, naming, opened, require_co
 
 # Kaldi's hints on order and reuse change nothing here. Nor does 'p': an entry that cannot be read is an error.
 _OPTIONS = {"ark", "scp", "b", "t", "o", "no", "s", "ns", "cs", "ncs", "p", "np", "bg", "f", "nf"}
-_POINTER = re.compile(r"(.*?)(?::([0-9]{1,18}))?(?:\[([0-9:,]*)\])?", re.DOTALL)
+_ENDING = re.compile(r"(?=[:\[])(?::([0-9]{1,18}))?(?:\[([0-9:,]*)\])?$")
 
 
 def specifier(name: str) -> tuple[list[str], str]:
@@ -83,9 +83,8 @@ def _pointers(listing: str, allow_commands: bool) -> Iterator[_Pointer]:
         name, *rest = line.split(maxsplit=1)
         if not rest:
             raise DataError(f"{place}: expected an id and a place. If this lists HTK files, pass --format htk.")
-        found = _POINTER.fullmatch(rest[0])
-        assert found is not None
-        source, offset, ranges = found.groups()
+        found = _ENDING.search(rest[0])
+        source, offset, ranges = (rest[0][: found.start()], found[1], found[2]) if found else (rest[0], None, None)
         if is_command(source):
             require_consent(source, place, allow_commands)
         elif source not in files:
@@ -98,12 +97,12 @@ def read_scp(listing: str, allow_commands: bool) -> Iterator[Entry]:
     pointers = sorted(_pointers(listing, allow_commands), key=lambda each: (each.source, each.offset))
     for source, own in groupby(pointers, lambda each: each.source):
         with opened(source, allow_commands) as file:
-            held, values = None, None
+            held, values, size = None, None, os.fstat(file.fileno()).st_size
             for pointer in own:
                 with naming(f"{pointer.place}, id '{pointer.name[:200]}' in {source}"):
                     if values is None or held != pointer.offset:
                         if pointer.offset:
-                            if pointer.offset > os.fstat(file.fileno()).st_size:
+                            if pointer.offset > size:
                                 raise Malformed(f"the offset {pointer.offset} lies beyond its end")
                             file.seek(pointer.offset)
                         held, values = pointer.offset, _object(file)

@@ -34,22 +34,21 @@ def naming(place: object) -> Iterator[None]:
 
 def exactly(file: IO[bytes], count: int) -> bytes:
     """Read so many bytes. Memory grows only with what is really there."""
-    pieces: list[bytes] = []
-    held = 0
+    pieces = [file.read(min(count, PIECE))]
+    held = len(pieces[0])
+    if held == PIECE:
+        memory.require(4 * count, "an entry of this size", "Check the file, or split the entry.")
     while held < count:
         pieces.append(file.read(min(count - held, PIECE)))
         if not pieces[-1]:
             raise Malformed(f"it ends after {held} of the {count} bytes that should follow")
         held += len(pieces[-1])
-        memory.require(
-            4 * count if held >= PIECE else 0, "an entry of this size", "Check the file, or split the entry."
-        )
     return b"".join(pieces)
 
 
 def array(file: IO[bytes], kind: str | np.dtype, *shape: int) -> np.ndarray:
     """Read an array whose shape a header declared."""
-    if not all(0 <= length < 2**31 for length in shape):
+    if shape and not 0 <= min(shape) <= max(shape) < 2**31:
         raise Malformed(f"it declares the impossible shape {shape}")
     if 0 in shape:
         return np.zeros([0] * len(shape), kind)

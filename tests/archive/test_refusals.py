@@ -169,6 +169,15 @@ def test_a_kernels_indices_and_shapes_never_reach_a_compiled_loop_unchecked(sv, 
     assert "bad.h5" in refusal(sv, *(["score", world.task, "svms.h5"] if "tests" in name else ["train-svm"]), "bad.h5")
 
 
+@pytest.mark.parametrize("change", [lambda values: values[:-1], lambda values: values[::-1]])
+def test_a_fitted_state_that_has_changed(sv, world, change):
+    sv("compute-kernel", "parametric", "--fit-only", world.task, world.gmms, "fitted.h5")
+    with h5py.File("fitted.h5", locking=False) as file:
+        speakers = file["state/speakers"][()].astype("S")
+    changed("fitted.h5", "bad.h5", **{"state/speakers": change(speakers)})
+    assert "has changed since" in refusal(sv, "compute-kernel", "stored", world.task, "bad.h5", world.gmms)
+
+
 def test_absurd_sizes_are_refused_under_a_memory_cap(world):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))

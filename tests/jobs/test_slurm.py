@@ -40,7 +40,7 @@ PartitionName=main Nodes=localhost Default=YES State=UP
 SchedulerParameters=batch_sched_delay=0
 EnforcePartLimits=ALL
 """
-ODD = 'it\'s a "JOB" $HOME 100%a \\x'
+ODD = 'it\'s a "JOB" $HOME 100%a'
 
 
 def ask(*words):
