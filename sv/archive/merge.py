@@ -60,9 +60,13 @@ def merge_archive(paths: Sequence[Path], output: Output) -> None:
         _copy_all_but(archive, file, {"ids", "offsets", "skipped", *ragged, *plain})
         source: Table[Any] = Table([archive])
         table = TableWriter(file)
-        if len({frozenset(part.fields) for part in source.parts if part.ids}) > 1:
-            raise DataError(f"the shards of {archive.name} hold different datasets. Make them with the same options.")
-        source.common_shape()
+        forms = [
+            {key: (node.shape[1:], node.dtype) for key, node in part.fields.items()}
+            for part in source.parts
+            if part.ids
+        ]
+        if any(form != forms[0] for form in forms):
+            raise DataError(f"the shards of {archive.name} differ in their datasets. Make them all alike.")
         table.skipped = source.skipped
         for name in source:
             table.append(name, **source.fields(name))

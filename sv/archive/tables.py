@@ -1,5 +1,6 @@
 """Archives with one row per id. A ragged field holds a run of entries per row, which `offsets` delimits."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -24,10 +25,48 @@ LAYOUTS: dict[str, tuple[dict[str, int], dict[str, int]]] = {
 }
 # Squares and their sums must stay inside float32.
 LARGEST_VALUE = 1e15
+CHUNK_BYTES = 2**18
+
+
+class _Column:
+    """A dataset that grows by whole chunks, which bypass HDF5's selections and cache."""
+
+    def __init__(self, file: Any, key: str, like: np.ndarray) -> None:
+        self.file, self.key = file, key
+        self.node: Any = None
+        self.chunk = np.empty(
+            (max(1, CHUNK_BYTES // max(1, like.itemsize * math.prod(like.shape[1:]))), *like.shape[1:]), like.dtype
+        )
+        self.written = self.held = 0
+
+    def add(self, rows: np.ndarray) -> None:
+        assert rows.shape[1:] == self.chunk.shape[1:] and np.can_cast(rows.dtype, self.chunk.dtype, "same_kind")
+        while len(rows):
+            count = min(len(rows), len(self.chunk) - self.held)
+            self.chunk[self.held : self.held + count], rows = rows[:count], rows[count:]
+            self.held += count
+            if self.held == len(self.chunk):
+                self._write()
+
+    def _write(self) -> None:
+        shape = self.chunk.shape[1:]
+        if self.node is None:
+            layout = {"maxshape": (None, *shape), "chunks": self.chunk.shape, "fill_time": "never"}
+            self.node = self.file.create_dataset(self.key, (0, *shape), self.chunk.dtype, **layout).id
+        self.node.set_extent((self.written + self.held, *shape))
+        self.node.write_direct_chunk((self.written, *(0 for _ in shape)), self.chunk)
+        self.written, self.held = self.written + self.held, 0
+
+    def finish(self) -> None:
+        if self.node is None:
+            self.file[self.key] = self.chunk[: self.held]
+        elif self.held:
+            self.chunk[self.held :] = 0
+            self._write()
 
 
 class TableWriter:
-    """Appends rows to a new archive, a few megabytes at a time."""
+    """Appends rows to a new archive. A field keeps the type and the shape of its first row."""
 
     def __init__(self, file: Any) -> None:
         self.file = file
@@ -35,40 +74,22 @@ class TableWriter:
         self.ids: list[str] = []
         self.lengths: list[int] = []
         self.skipped: dict[str, str] = {}
-        self._waiting: dict[str, list[np.ndarray]] = {}
-        self._bytes = 0
+        self._columns: dict[str, _Column] = {}
 
     def append(self, name: str, **fields: Any) -> None:
         self.ids.append(name)
         for key, value in fields.items():
             if value is not None:
                 rows = np.asarray(value) if key in self.ragged else np.asarray(value)[None]
-                self._waiting.setdefault(key, []).append(rows)
-                self._bytes += rows.nbytes
+                if key not in self._columns:
+                    self._columns[key] = _Column(self.file, key, rows)
+                self._columns[key].add(rows)
         if self.ragged:
             self.lengths.append(len(fields[next(iter(self.ragged))]))
-        if self._bytes > 2**21:
-            self._flush(last=False)
-
-    def _flush(self, last: bool) -> None:
-        for key, pieces in self._waiting.items():
-            rows = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-            if key in self.file:
-                node = self.file[key]
-                node.resize(len(node) + len(rows), axis=0)
-                node[len(node) - len(rows) :] = rows
-            elif last:
-                self.file[key] = rows
-            else:
-                shape = rows.shape[1:]
-                chunk = max(1, 2**18 // (rows.itemsize * int(np.prod(shape))))
-                self.file.create_dataset(
-                    key, data=rows, maxshape=(None, *shape), chunks=(chunk, *shape), fill_time="never"
-                )
-        self._waiting, self._bytes = {}, 0
 
     def finish(self) -> None:
-        self._flush(last=True)
+        for column in self._columns.values():
+            column.finish()
         ragged, plain = LAYOUTS[self.file.attrs["kind"]]
         required, rank = next(iter((ragged | plain).items()))
         if not self.ids:

@@ -122,8 +122,14 @@ def add_bad_files(corpus):
     corpus.add("silent.wav", 0 * SPEECH)
     corpus.add("nan.wav", np.append(SPEECH, np.nan), subtype="FLOAT")
     return {
-        "missing": "no such file", "folder": "not a regular file", "truncated": "truncated", "text": "not audio",
-        "empty": "not audio", "headeronly": "shorter than", "short": "shorter than", "silent": "no speech",
+        "missing": "no such file",
+        "folder": "not a regular file",
+        "truncated": "truncated",
+        "text": "not audio",
+        "empty": "not audio",
+        "headeronly": "shorter than",
+        "short": "shorter than",
+        "silent": "no speech",
         "nan": "NaN",
     }
 
