@@ -2,31 +2,47 @@
 
 import filecmp
 import os
+import stat
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from sv.corpus.task import SESSION_OVERLAP, SPEAKER_OVERLAP, Task
+from sv.corpus.data_dir import DataDir, is_command
+from sv.corpus.task import PARTS, SESSION_OVERLAP, SPEAKER_OVERLAP, Task
 from sv.corpus.trials import TARGET
 from sv.errors import some
 
 
-def _identity(audio: Path | str) -> Hashable:
-    if isinstance(audio, str):
-        return audio
-    try:
-        found = os.stat(audio)
-    except OSError:
-        return os.path.realpath(audio)
-    return found.st_dev, found.st_ino
+class Absent(NamedTuple):
+    path: str
 
 
-def file_identities(task: Task) -> dict[str, dict[str, Hashable]]:
-    """Return, by part and recording, a value that links to a file share, as do copies listed under the same id."""
+def _identity(data: DataDir, recording: str, entry: str) -> Hashable:
+    if is_command(entry):
+        return entry
+    # Most entries are absolute, and a Path for each of 150,000 takes longer than asking the file system.
+    file = entry if entry.startswith("/") else data.audio(recording)
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.stat(file)).st_mode):
+            return found.st_dev, found.st_ino
+    return Absent(os.path.abspath(file))
+
+
+@lru_cache(len(PARTS))
+def identities(data: DataDir) -> dict[str, Hashable]:
+    """Return a value for each recording that all links to its file share."""
+    return {name: _identity(data, name, entry) for name, entry in data.recordings.items()}
+
+
+def _task_identities(task: Task) -> dict[str, dict[str, Hashable]]:
+    """Return those of each part. Copies of a file that are listed under the same id share one too."""
     parts = {part: data for part, data in task.parts().items() if data.has("wav.scp")}
-    found = {part: {name: _identity(data.audio(name)) for name in data.recordings} for part, data in parts.items()}
+    found = {part: identities(data) for part, data in parts.items()}
     copies: dict[Hashable, Hashable] = {}
     for one, other in combinations(parts, 2):
         for name in found[one].keys() & found[other].keys():
@@ -56,7 +72,7 @@ class Origins:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.files = file_identities(task)
+        self.files = _task_identities(task)
         self.found: dict[str, dict[str, list[Hashable]]] = {}
 
     def of(self, part: str) -> dict[str, list[Hashable]]:

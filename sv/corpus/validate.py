@@ -1,6 +1,5 @@
 """Finding all that is wrong with a data directory or a task, before any time is spent on it."""
 
-import os
 import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import numpy as np
 
 from sv.corpus import text
 from sv.corpus.data_dir import DataDir
-from sv.corpus.leaks import Origins, find_leaks
+from sv.corpus.leaks import Absent, Origins, find_leaks, identities
 from sv.corpus.task import Task, is_task
 from sv.corpus.trials import NONTARGET, TARGET, UNLABELLED
 from sv.errors import DataError, some
@@ -99,18 +98,14 @@ def _check_speakers(data: DataDir, findings: Findings) -> None:
 
 
 def _check_audio(data: DataDir, findings: Findings) -> None:
-    used = {segment.recording for segment in data.segments.values()} if findings.checks.decode else set()
-    files = {}
-    for name in data.recordings:
-        with findings.noting():
-            if isinstance(audio := data.audio(name), Path):
-                files[name] = audio
-    if absent := [name for name, file in files.items() if not os.path.isfile(file)]:
+    if absent := {name: each.path for name, each in identities(data).items() if isinstance(each, Absent)}:
         findings.add(
-            f"{data.path / 'wav.scp'}: there is no file for recording {some(absent, MOST_LINES)} "
-            f"(the first is {files[absent[0]]}). Correct the paths, or pass --skip-bad to go on without them.",
+            f"{data.path / 'wav.scp'}: there is no file for recording {some(list(absent), MOST_LINES)} "
+            f"(the first is {next(iter(absent.values()))}). Correct the paths, or pass --skip-bad to go on.",
             findings.checks.skip_bad,
         )
+    used = {segment.recording for segment in data.segments.values()} if findings.checks.decode else set()
+    files = {name: file for name in sorted(used - absent.keys()) if isinstance(file := data.audio(name), Path)}
 
     def duration(name: str) -> float:
         from sv.corpus.audio import read_audio
@@ -123,8 +118,7 @@ def _check_audio(data: DataDir, findings: Findings) -> None:
         return len(samples) / rate
 
     faults: dict[str, str] = {}
-    wanted = sorted(used & files.keys() - set(absent))
-    durations = dict(zip(wanted, ordered_map(duration, wanted), strict=True))
+    durations = dict(zip(files, ordered_map(duration, files), strict=True))
     for name, (recording, start, end, _) in data.segments.items() if durations else ():
         if max(start, end - OVERSHOOT) > (length := durations.get(recording, np.inf)):
             faults[name] = (
@@ -134,7 +128,7 @@ def _check_audio(data: DataDir, findings: Findings) -> None:
         findings.add(fault, findings.checks.skip_bad)
 
 
-def _check_data_dir(data: DataDir, findings: Findings) -> None:
+def _check_data_dir(data: DataDir, findings: Findings, needs_genders: bool = True) -> None:
     readers = {"wav.scp": "recordings", "segments": "segments", "spk2gender": "genders", "text": "transcripts"}
     readers |= {"utt2spk": "speakers", "utt2session": "sessions", "utt2channel": "channels", "utt2source": "sources"}
     for name, attribute in readers.items():
@@ -148,7 +142,7 @@ def _check_data_dir(data: DataDir, findings: Findings) -> None:
             _check_audio(data, findings)
     with findings.noting():
         count, speakers = len(data.ids), set(data.speakers.values())
-        if data.has("spk2gender") and (unknown := sorted(speakers - data.genders.keys())):
+        if needs_genders and data.has("spk2gender") and (unknown := sorted(speakers - data.genders.keys())):
             findings.add(f"{data.path / 'spk2gender'} gives no gender for speaker {some(unknown)}.", tolerated=True)
         findings.summary = f"{count} utterances" + (f" of {len(speakers)} speakers" if data.has_speakers else "")
 
@@ -219,7 +213,7 @@ def _check_labels(task: Task, findings: Findings) -> None:
 def _check_task(task: Task, findings: Findings) -> None:
     for part in ("background", "enrol", "test", *(["impostors"] if task.has("impostors") else [])):
         with findings.noting():
-            _check_data_dir(getattr(task, part), findings)
+            _check_data_dir(getattr(task, part), findings, needs_genders=part != "test")
     findings.read(task, "models", "models", Task)
     findings.read(task, "trials", "trials", lambda copy: Task(copy, task.columns))
     for kind in ("model", "utterance"):
