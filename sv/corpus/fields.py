@@ -58,6 +58,7 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, path: Path, needed: Collection[str]) -> "Layout":
         for at, line in head(path, 1):
+            text.refuse_late_header(path, needed)
             roles = text.header(line, needed)
             if roles and (twice := [each for each in (*needed, "label") if roles.count(each) > 1]):
                 raise DataError(f"{path}, line {at}: two columns are named as the {twice[0]}. Rename one.")

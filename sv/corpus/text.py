@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -124,6 +125,16 @@ def header(line: str, needed: Collection[str]) -> list[str] | None:
     return found and found[0]
 
 
+def refuse_late_header(path: Path, needed: Collection[str]) -> None:
+    """Stop if a title or a comment stands above the header, since it would be read as a row."""
+    start = [(number, line) for number, line in islice(lines(path), 12) if split(line)]
+    for number, line in start[1:]:
+        if header(line, needed) and len(needed) > 1:
+            raise DataError(
+                f"{path}, line {number} names the columns, but is not the first. Remove it, or the lines above it."
+            )
+
+
 def splitter(first: str, needed: Collection[str]) -> Callable[[str], list[str]]:
     """Return `split` for a file with this first line. If that shows a table, a cell may be empty or hold spaces."""
     found = _header(first, needed)
@@ -145,6 +156,7 @@ def rows(path: Path, *columns: str, optional: str = "") -> Iterator[tuple[int, l
     """
     order: list[int] | None = None
     split_row = None
+    refuse_late_header(path, columns)
     for number, line in lines(path):
         if not (fields := (split_row or split)(line)):
             continue
@@ -164,6 +176,8 @@ def rows(path: Path, *columns: str, optional: str = "") -> Iterator[tuple[int, l
             raise DataError(
                 f"{path}, line {number}: expected '{form}', found '{line[:80]}'. Correct or remove the line."
             )
+        if len("".join(fields).split()) > 1:
+            raise DataError(f"{path}, line {number}: an id in {line[:80]!r} has a space. Write it with _ instead.")
         yield number, fields
 
 

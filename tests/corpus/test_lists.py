@@ -7,6 +7,7 @@ from fuzz import lists as fuzz
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sv.corpus import text
 from sv.corpus.data_dir import DataDir
 from sv.corpus.scores import holds_scores, read_scores
 from sv.corpus.task import read_models
@@ -23,6 +24,10 @@ IDS = st.text("ab01_./-:é話=<", min_size=1, max_size=9).map(lambda each: f"i{e
 def scores_of(path, *columns):
     scores = read_scores(path, columns)
     return dict(zip(scores.trials.pairs(), scores.values.tolist(), strict=True))
+
+
+def read_speakers(path):
+    return text.mapping(path, "utterance", "speaker")
 
 
 # Each kind of list: its file's name, a header, its rows, and how it is read.
@@ -167,6 +172,10 @@ def test_conditions_survive_a_round_trip(file, tmp_path):
         (read_scores, "m;a;1,234", "decimals or thousands"),
         (read_scores, "m a 1\nm a 2", "line 2: trial 'm a' has another score on line 1"),
         (read_scores, "0.5 10 20\n0.7 10 21", "--score-columns"),
+        (read_scores, "Results,,\n\nmodel,test,score\nm,a,1", "line 3 names the columns"),
+        (read_speakers, "My list\nutterance speaker\nu s", "line 2 names the columns"),
+        (read_speakers, "u1,Bob\nu2,Ann Lee", "line 2: .* has a space"),
+        (read_speakers, "u1 a\nu2 b\nu1 b", "line 3: 'u1' was given another value"),
         (read_models, "m1 u1\nm2", "line 2: model 'm2' has no enrolment data"),
     ],
 )
