@@ -12,6 +12,9 @@ from libc.stdint cimport int32_t, uint16_t
 
 from sv._simd cimport LANES, exp_of, lane_of, larger, log_of, splat, vec
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
 cdef enum:
     GROUP = 8  # pairs in flight, which hides the latency of a multiply-add
 
@@ -28,7 +31,8 @@ cdef class Pairs:
     """
 
     cdef const float[:, ::1] moments
-    cdef const float[::1] weights, logits, rest
+    cdef const float[::1] weights, rest
+    cdef float[::1] logits_by_column
     cdef const uint16_t[::1] columns
     cdef uint16_t[::1] rows_by_column
     cdef int32_t[::1] row_starts, column_starts, by_column
@@ -38,12 +42,13 @@ cdef class Pairs:
                  const uint16_t[::1] rows, const uint16_t[::1] columns, const float[::1] logits,
                  const float[::1] rest):
         cdef Py_ssize_t k, m, size = moments.shape[0]
-        self.moments, self.weights, self.columns, self.logits, self.rest = moments, weights, columns, logits, rest
+        self.moments, self.weights, self.columns, self.rest = moments, weights, columns, rest
         self.count = rows.shape[0]
         if not (weights.shape[0] == rest.shape[0] == size and columns.shape[0] == logits.shape[0] == self.count):
             raise ValueError("the pairs and the source differ in shape")
         self.row_starts, self.column_starts = np.zeros(size + 1, np.int32), np.zeros(components + 2, np.int32)
         self.by_column, self.rows_by_column = np.empty(self.count, np.int32), np.empty(self.count, np.uint16)
+        self.logits_by_column = np.empty(self.count, np.float32)
         with nogil:
             for k in range(self.count):
                 if rows[k] >= size or columns[k] >= components:
@@ -59,20 +64,27 @@ cdef class Pairs:
                 m = columns[k] + 1
                 self.by_column[self.column_starts[m]] = k
                 self.rows_by_column[self.column_starts[m]] = rows[k]
+                self.logits_by_column[self.column_starts[m]] = logits[k]
                 self.column_starts[m] += 1
 
     cdef void _fill(self, const vec* coefficients, Py_ssize_t depth, vec* out) noexcept nogil:
         cdef vec[GROUP] total
         cdef const float* rows[GROUP]
+        cdef const float* ahead
         cdef const int32_t* entries = &self.by_column[0]
-        cdef Py_ssize_t m, first, last, r, k
+        cdef Py_ssize_t m, first, last, r, k, line
         for m in range(self.column_starts.shape[0] - 2):
             last = self.column_starts[m + 1] - 1
             for first from self.column_starts[m] <= first <= last by GROUP:
                 for r in range(GROUP):
                     k = min(first + r, last)
                     rows[r] = &self.moments[self.rows_by_column[k], 0]
-                    total[r] = splat(self.logits[entries[k]])
+                    total[r] = splat(self.logits_by_column[k])
+                    # The next group's moments, and the place of this result, come while this group is summed.
+                    ahead = &self.moments[self.rows_by_column[min(k + GROUP, self.count - 1)], 0]
+                    for line in range(3):
+                        prefetch(ahead + line * (depth - 1) // 2)
+                    prefetch(out + entries[k])
                 for k in range(depth):
                     for r in range(GROUP):
                         total[r] += splat(rows[r][k]) * coefficients[m * depth + k]

@@ -4,8 +4,10 @@ Both sum over every pair of components, and most pairs add nothing. A source is 
 the UBM of its targets, once, and the pairs that count there are evaluated for each target.
 """
 
+import threading
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,13 +25,17 @@ _variational = compiled.load("sv.gmm._variational")
 # Against a UBM of up to this many components, every pair is evaluated.
 SMALL = 64
 # A mixture whose divergence from its UBM the listed pairs miss by more than this share is compared in full.
-TRUSTED_ERROR = 0.01
+# Its divergences from other mixtures are then wrong by up to two thirds as much.
+TRUSTED_ERROR = 0.014
+# Thresholds to try for pruning, each half of the last.
+STEPS = 10
 UNANCHORED = -1
+_local = threading.local()
 
 
 class Pruning(Settings):
     prune: float = setting(
-        3e-4, "Leave out pairs of components with less than this share of a sum; 0 keeps all.", least=0, most=0.1
+        3e-4, "Most share of its sum that a skipped pair of components has; 0 skips none.", least=0, most=0.1
     )
 
 
@@ -101,8 +107,11 @@ def _side_by_side(reference: Gmm, targets: Sequence[Gmm]) -> FloatArray:
 
 
 def _workspace(rows: int) -> FloatArray:
+    """Return this thread's workspace. It is kept, since fresh pages would cost more than the work done in them."""
     memory.require(4 * rows * _variational.TARGETS, "comparing two GMMs", "Raise --prune, or use fewer components.")
-    return aligned(rows, _variational.TARGETS)
+    if len(getattr(_local, "workspace", ())) < rows:
+        _local.workspace = aligned(rows + rows // 4, _variational.TARGETS)
+    return _local.workspace
 
 
 class Variational(Record, tag="variational-divergence"):
@@ -125,16 +134,37 @@ class Variational(Record, tag="variational-divergence"):
     def _ubm_terms(self) -> list[float]:
         return [Affinities(ubm, ubm).cross() for ubm in self.ubms]
 
+    @property
+    def mixture_bytes(self) -> int:
+        """The memory of an anchored mixture that has met every UBM, roughly."""
+        return sum(16 * (ubm.means.size + probe.count) for ubm, probe in zip(self.ubms, self._probes, strict=True))
+
+    def _error(self, gmm: Gmm, anchor: int, lanes: FloatArray) -> float:
+        """Return the share of KL(UBM ‖ mixture) that the UBM's pairs get wrong."""
+        probe, exact = self._probes[anchor], Affinities(self.ubms[anchor], gmm).cross()
+        error = abs(probe.cross(lanes, _workspace(probe.count))[0] - exact)
+        return error / (abs(exact - self._ubm_terms[anchor]) + 0.01)
+
+    def suited_to(self, sample: Sequence[Gmm]) -> "Variational":
+        """Prune less if nine in ten of these would not pass with a margin, since a full comparison costs far more."""
+        places = [(gmm, anchor) for gmm in sample if (anchor := nearest(gmm, self.ubms)) is not None]
+
+        def error(trial: Variational, place: tuple[Gmm, int]) -> float:
+            return trial._error(*place, _side_by_side(self.ubms[place[1]], [place[0]]))
+
+        for step in range(STEPS if places else 0):
+            trial = replace(self, prune=self.prune / 2**step)
+            if np.quantile(list(ordered_map(partial(error, trial), places)), 0.9) <= TRUSTED_ERROR / 2:
+                return trial
+        return self
+
     def anchored(self, gmm: Gmm) -> Anchored:
         """Tie a mixture to its UBM, unless its components have strayed so far that the UBM's pairs mislead."""
         if (anchor := nearest(gmm, self.ubms)) is not None:
-            ubm, probe = self.ubms[anchor], self._probes[anchor]
-            lanes, pairs = _side_by_side(ubm, [gmm]), self._pairs(gmm, ubm)
-            workspace = _workspace(max(probe.count, pairs.count))
-            exact = Affinities(ubm, gmm).cross()
-            error = abs(probe.cross(lanes, workspace)[0] - exact)
-            if error <= TRUSTED_ERROR * abs(exact - self._ubm_terms[anchor]) + 1e-4:
-                found = Anchored(gmm, anchor, float(pairs.cross(lanes, workspace)[0]))
+            lanes = _side_by_side(self.ubms[anchor], [gmm])
+            if self._error(gmm, anchor, lanes) <= TRUSTED_ERROR:
+                pairs = self._pairs(gmm, self.ubms[anchor])
+                found = Anchored(gmm, anchor, float(pairs.cross(lanes, _workspace(pairs.count))[0]))
                 found.pairs[anchor] = pairs
                 return found
         return Anchored(gmm, UNANCHORED, Affinities(gmm, gmm).cross())
@@ -145,17 +175,15 @@ class Variational(Record, tag="variational-divergence"):
         if anchor == UNANCHORED and not self.iterations:
             return np.array([[Affinities(each.gmm, first).cross() - each.own] for each in sources])
         reference = first if anchor == UNANCHORED else self.ubms[anchor]
-        lanes, workspace = _side_by_side(reference, [each.gmm for each in targets]), _workspace(0)
+        lanes = _side_by_side(reference, [each.gmm for each in targets])
         result = np.empty((len(sources), _variational.TARGETS))
         for row, source in zip(result, sources, strict=True):
             pairs = source.pairs.get(anchor) or self._pairs(source.gmm, reference)
-            rows = 2 * (pairs.count + reference.components) + source.gmm.components if self.iterations else pairs.count
-            if rows > len(workspace):
-                workspace = _workspace(rows + rows // 4)
             if self.iterations:
+                workspace = _workspace(2 * (pairs.count + reference.components) + source.gmm.components)
                 row[:] = pairs.bound(lanes, workspace, self.iterations, self.tolerance)
             else:
-                row[:] = pairs.cross(lanes, workspace) - source.own
+                row[:] = pairs.cross(lanes, _workspace(pairs.count)) - source.own
         return result[:, : len(targets)]
 
     def between(

@@ -25,7 +25,7 @@ from sv.kernels.operations import Elementwise
 from sv.progress import log
 from sv.records import Record, setting
 
-# The median divergence is taken among this many impostors.
+# The median divergence and the threshold for pruning are taken from this many impostors.
 SAMPLE = 64
 
 
@@ -40,6 +40,13 @@ class MatchedPairs(Record, tag="matched-pair-divergence"):
     """The matched-pair bound, with the methods of `Variational`."""
 
     ubms: tuple[Gmm, ...]
+
+    @property
+    def mixture_bytes(self) -> int:
+        return 24 * self.ubms[0].means.size
+
+    def suited_to(self, sample: Sequence[Gmm]) -> "MatchedPairs":
+        return self
 
     def anchored(self, gmm: Gmm) -> Gmm:
         return gmm
@@ -64,23 +71,22 @@ class Polarised(Kernel, tag="polarised-kernel"):
 
     @property
     def point_bytes(self) -> int:
-        ubms = self.divergence.ubms
-        return sum(ubm.components * (16 * ubm.dim + 300) for ubm in ubms)
+        return self.divergence.mixture_bytes
 
     @cached_property
     def _origin(self) -> Any:
         return self.divergence.anchored(self.divergence.ubms[0])
 
-    def _anchored(self, gmm: Gmm) -> Any:
+    def prepared(self, gmm: Gmm) -> Gmm:
         ubms = self.divergence.ubms
-        return self.divergence.anchored(normalised(gmm, ubms[nearest(gmm, ubms) or 0]) if self.normalise else gmm)
+        return normalised(gmm, ubms[nearest(gmm, ubms) or 0]) if self.normalise else gmm
 
     def _symmetric(self, a: Sequence[Any], b: Sequence[Any], wanted: BoolArray | None = None) -> FloatArray:
         between = self.divergence.between
         return between(a, b, wanted) + between(b, a, None if wanted is None else wanted.T).T
 
     def embed(self, examples: Examples, names: Sequence[str]) -> list[Located]:
-        mixtures = examples.map(self._anchored, names)
+        mixtures = examples.map(lambda gmm: self.divergence.anchored(self.prepared(gmm)), names)
         return [Located(*each) for each in zip(mixtures, self._symmetric(mixtures, [self._origin])[:, 0], strict=True)]
 
     def gram(self, a: Points, b: Points | None = None, wanted: BoolArray | None = None) -> FloatArray:
@@ -88,9 +94,10 @@ class Polarised(Kernel, tag="polarised-kernel"):
         if b is None:
             b, squared = a, self.divergence.between(mixtures, mixtures)
             squared = squared + squared.T
-            np.fill_diagonal(squared, 0)
         else:
             squared = self._symmetric(mixtures, [each.mixture for each in b], wanted)
+        # The upper bound between a mixture and itself reaches 0 only in the limit.
+        squared[np.equal.outer(*([id(each.mixture) for each in side] for side in (a, b)))] = 0
         return single((self.diagonal(a)[:, None] + self.diagonal(b) - self.alpha * squared) / 2)
 
     def pairs(self, a: Points, b: Points, left: IntArray, right: IntArray) -> FloatArray:
@@ -126,6 +133,10 @@ class Shifts(FeatureMap, tag="mean-shifts"):
         return (np.sqrt(self.ubm.weights)[:, None] / self.ubm.deviations).ravel()
 
 
+def _sample(fitting: Fitting) -> list[str]:
+    return balanced(dict(zip(fitting.impostors, fitting.speakers, strict=True)), SAMPLE)
+
+
 class DivergenceKind(Kind):
     reads: ClassVar = (GMMS,)
     alpha: float = setting(0.0, "Scale α of D²; 0 for 1 over the median D² between impostors.", least=0)
@@ -138,9 +149,8 @@ class DivergenceKind(Kind):
     def chosen_alpha(self, unscaled: Kernel, fitting: Fitting) -> float:
         if self.alpha:
             return self.alpha
-        names = balanced(dict(zip(fitting.impostors, fitting.speakers, strict=True)), SAMPLE)
-        gram = unscaled.gram(unscaled.embed(fitting.examples, names)).astype(np.float64)
-        squared = (gram.diagonal()[:, None] + gram.diagonal() - 2 * gram)[np.triu_indices(len(names), 1)]
+        gram = unscaled.gram(unscaled.embed(fitting.examples, _sample(fitting))).astype(np.float64)
+        squared = (gram.diagonal()[:, None] + gram.diagonal() - 2 * gram)[np.triu_indices(len(gram), 1)]
         median = float(np.median(squared)) if len(squared) else 0
         if median <= 1e-5 * np.abs(gram).max():
             raise DataError("the impostors are too few or too alike to take α from. Add others, or give --alpha.")
@@ -152,6 +162,8 @@ class DivergenceKind(Kind):
         if len(dims := sorted({ubm.dim for ubm in ubms})) > 1:
             raise DataError(f"the GMM archives have dimensions {dims[0]} and {dims[1]}. Use one front end for all.")
         unscaled = Polarised(self.divergence(ubms), self.normalise_models)
+        sample = fitting.examples.map(unscaled.prepared, _sample(fitting))
+        unscaled = replace(unscaled, divergence=unscaled.divergence.suited_to(sample))
         return replace(unscaled, alpha=self.chosen_alpha(unscaled, fitting))
 
     def corrections(self, kernel: Kernel) -> tuple[Any, ...]:
