@@ -20,6 +20,12 @@ def products(variables: int, degree: int) -> IntArray:
     return np.array(list(combinations_with_replacement(range(variables), degree)), np.int32)
 
 
+def require_small(frames: FloatArray, degree: int, offset: float) -> None:
+    """Stop unless the polynomial kernel between these frames stays well inside float32."""
+    if np.einsum("td,td->t", frames, frames).max(initial=0) + offset > 1e26 ** (1 / degree):
+        raise DataError(f"these features are too large for degree {degree}. Normalise them, or lower the degree.")
+
+
 class Monomials(Record, tag="monomials"):
     """The terms of (x·y + c)^p. They are of degree p in x with 1 appended, so the constant, if any, comes last."""
 
@@ -68,13 +74,12 @@ class Expansion(Settings, tag="polynomial-expansion"):
         size = terms.size - (self.offset > 0)
         factors, weights = terms.factors[:size], terms.weights[:size, None]
         memory.require(8 * count * size, "expanding an utterance", "Lower --degree, or use shorter segments.")
+        require_small(frames, self.degree, self.offset)
         result = np.empty((count, size), np.float32)
         for rows in batches(range(count), max(16, 2**16 // size)):
             piece = slice(rows[0], rows[-1] + 1)
             columns, values = np.ones((dim + 1, len(rows)), np.float32), weights
             columns[:dim] = frames[piece].T
-            if np.abs(columns).max() > 1e12 ** (1 / self.degree):
-                raise DataError(f"these features are too large to raise to the power {self.degree}. Normalise them.")
             for factor in factors.T:
                 values = values * columns[factor]
             result[piece] = values.T

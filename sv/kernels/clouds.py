@@ -11,7 +11,7 @@ import numpy as np
 
 from sv import compiled
 from sv.arrays import FloatArray, IntArray, groups, offsets_of, single
-from sv.frontend.expansion import Monomials, products
+from sv.frontend.expansion import Monomials, products, require_small
 from sv.kernels.operations import Static
 from sv.records import Record
 from sv.threads import ordered_map
@@ -57,6 +57,7 @@ class Polynomial(Space, tag="polynomial-space"):
         return _clouds.MonomialSums(terms.dim, lower, rows, factors[:, -1].copy(), terms.weights)
 
     def fill(self, frames: FloatArray, splits: Sequence[Split], outs: Sequence[FloatArray]) -> None:
+        require_small(frames, self.terms.degree, self.terms.offset)
         for split, out in zip(splits, outs, strict=True):
             self._sums(frames, *split, out)
 
@@ -71,7 +72,9 @@ class Fourier(Space, tag="fourier-space"):
         """Draw the frequencies in orthogonal sets, which lowers the error (Yu et al., 2016)."""
         generator, count = np.random.default_rng(0), -(-size // 2)
         directions = np.hstack([np.linalg.qr(generator.normal(size=(dim, dim)))[0] for _ in range(-(-count // dim))])
-        return Fourier(single(directions[:, :count] * np.sqrt(generator.chisquare(dim, count) / variance)))
+        # Lengths at even quantiles, in order, are nearly equal within a set, which then favours no direction.
+        squares = np.quantile(generator.chisquare(dim, 2**18), (np.arange(count) + 0.5) / count)
+        return Fourier(single(directions[:, :count] * np.sqrt(squares / variance)))
 
     @property
     def size(self) -> int:
@@ -137,6 +140,8 @@ def _stacks(clouds: Sequence[Cloud], component: int) -> list[_Stack]:
 def compare(static: Static, a: Sequence[Cloud], b: Sequence[Cloud] | None = None) -> FloatArray:
     """Return Σ_m Σ Σ w·w'·k(point, point') between all of `a` and all of `b`, or within `a`."""
     result = np.zeros((len(a), len(a if b is None else b)))
+    for cloud in [*a, *(b or ())] if static.name == "polynomial" else ():
+        require_small(cloud.points, static.degree, static.offset)
 
     def row(job: tuple[_Stack, list[_Stack]]) -> FloatArray:
         left, others = job
