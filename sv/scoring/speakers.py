@@ -79,6 +79,8 @@ def folds(speakers: Speakers, count: int, targets: BoolArray) -> Iterator[tuple[
     """Yield trials to fit on and trials to score, such that the fit saw neither speaker of any scored trial.
 
     Speakers are dealt into `count` folds, those with target trials first, and each pair of folds is held out in turn.
+    Trials within one fold go with a pair too. They include every target, so a larger fit for them alone would let
+    anything that varies with the size of the fit tell the classes apart.
     """
     with_targets = np.bincount(speakers.enrolled[targets], minlength=len(speakers.names)) > 0
     order = sorted(
@@ -87,7 +89,8 @@ def folds(speakers: Speakers, count: int, targets: BoolArray) -> Iterator[tuple[
     fold = np.empty(len(order), np.int16)
     fold[order] = np.arange(len(order)) % count
     first, second = fold[speakers.enrolled], fold[speakers.tested]
-    low, high = np.minimum(first, second), np.maximum(first, second)
+    partner = np.where(first == second, (first + 1) % min(count, len(order)), second)
+    low, high = np.minimum(first, partner), np.maximum(first, partner)
     for pair in np.unique(low.astype(np.int32) * count + high):
         a, b = divmod(int(pair), count)
-        yield (low != a) & (low != b) & (high != a) & (high != b), (low == a) & (high == b)
+        yield (first != a) & (first != b) & (second != a) & (second != b), (low == a) & (high == b)

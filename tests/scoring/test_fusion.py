@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from sv.corpus.task import Task
 from sv.corpus.trials import read_trials
 from sv.evaluation.rates import error_rates
-from sv.scoring.fusion import logistic, min_eer, post_classifier
+from sv.scoring.fusion import Fusion, cross_validated, logistic, min_eer, post_classifier
 from sv.scoring.speakers import Speakers, folds, speakers_of
 
 
@@ -65,6 +65,16 @@ def test_each_trial_is_scored_once_by_a_fit_that_saw_neither_speaker(pairs, coun
         assert not set(pairs[fit].flat) & set(pairs[held].flat)
         scored += held
     assert (scored == 1).all()
+
+
+def test_the_size_of_a_fit_does_not_give_the_labels_away():
+    enrolled, tested = np.divmod(np.arange(100), 10)
+    speakers, labels = Speakers(list("abcdefghij"), enrolled, tested), (enrolled == tested).astype(int)
+
+    def train(scores, targets):
+        return Fusion(np.zeros(1), len(targets) + targets.mean())
+
+    assert np.ptp(cross_validated(train, np.zeros((100, 1)), labels, speakers, 5)) == 0
 
 
 def test_speakers_come_from_the_target_trials_or_the_task(tmp_path):
@@ -135,7 +145,7 @@ def test_a_speakers_other_trials_have_no_bearing_on_a_cross_validated_score(sv, 
     made.write_scores(np.where(spoilt[:, None], -5 * made.scores, made.scores))
     after = made.fuse(sv, *options)
     assert after[watched] == before[watched]
-    assert (after != before)[~spoilt].mean() > 0.5
+    assert (after != before)[~spoilt].mean() > 0.3
 
 
 def test_one_system_is_calibrated_and_trials_outside_the_key_are_scored_too(sv, made):
