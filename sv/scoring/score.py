@@ -105,10 +105,20 @@ def _vectors(task: Task, inputs: Archives, settings: Scoring) -> System:
     return models, vectors, lambda trials: score_plda(plda, models, vectors, trials)
 
 
+def _frame_svms(task: Task, inputs: Archives, settings: Scoring) -> System:
+    from sv.classifiers.frame_archives import FrameModels
+    from sv.scoring.frame_svm import score_frame_models
+
+    models, features = FrameModels(inputs.one("frame-svms")), Features(inputs.some("features"))
+    features.require_dim(len(models.background.mean), models.name)
+    return models, features, lambda trials: score_frame_models(models.background, models, features, trials)
+
+
 # Each system's kind of archive, the other kinds that it reads, and its opener.
 SYSTEMS: dict[str, tuple[tuple[str, ...], Callable[[Task, Archives, Scoring], System]]] = {
     "svms": (("kernel",), _machines),
     "adapted-gmms": (("features", "gmm"), _gmms),
+    "frame-svms": (("features",), _frame_svms),
     "jfa": (("features",), _jfa),
     "plda": (("vectors",), _vectors),
     "vectors": (("vectors",), _vectors),
