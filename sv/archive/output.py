@@ -35,7 +35,7 @@ def kind_of(path: Path) -> str | None:
 
 def refuse_input(path: Path, inputs: Sequence[Path]) -> None:
     """Stop if an output is one of its own inputs."""
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+    if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
         raise DataError(f"{path} is both an input and the output. Write to another file.")
 
 

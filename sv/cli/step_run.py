@@ -1,6 +1,7 @@
 """Running the stage of a step that is not done yet: in this process, or as a job array."""
 
 import logging
+import os
 import resource
 import sys
 import time
@@ -100,10 +101,10 @@ def _cost(seconds: float) -> dict[str, float]:
 
 
 def _finish(step: Step, call: Call, output: Path, seconds: float) -> None:
-    real = {path: Path(path).resolve() for _, paths in call.inputs.values() for path in paths}
+    real = {path: Path(os.path.realpath(path)) for _, paths in call.inputs.values() for path in paths}
     kept = {path: at.relative_to(step.work) if at.is_relative_to(step.work) else at for path, at in real.items()}
     inputs = {name: [str(kept[path]) for path in paths] for name, (_, paths) in call.inputs.items()}
-    command = ["sv", *(str(real[word]) if word in real and real[word].exists() else word for word in call.words)]
+    command = ["sv", *(str(real[word]) if word in real and os.path.exists(word) else word for word in call.words)]
     record = {"stage": call.stage, "options": call.options, "inputs": inputs, "output": output.name}
     step.finish(record | {"command": [*command, str(output)]} | _cost(seconds))
 
