@@ -63,7 +63,7 @@ def test_folder_repeats_only_what_a_changed_corpus_needs(place):
     steps = run()
     before, first = check_results(work), (work / "task").resolve()
     assert len(toy.read_gmm(work / "systems/gmm-llr/ubm.h5")[0]) == 4
-    assert "Zoë O" in (work / "task/names").read_text()
+    assert "Zoë O" in (work / "report.html").read_text()
     run("--stop-stage", 0)
     assert (work / "task").resolve() == first
     releases.write_audio(corpus / "Zoë O'Neil 0" / "new.wav", releases.speech(0, 5))
