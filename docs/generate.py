@@ -52,10 +52,15 @@ def _context(command: click.Command, name: str, parent: click.Context) -> click.
     return click.Context(command, parent, name, help_option_names=[], terminal_width=116, max_content_width=116)
 
 
+def _members(command: click.Command, ctx: click.Context) -> Iterator[tuple[str, click.Command]]:
+    for name in command.list_commands(ctx) if isinstance(command, click.Group) else []:
+        yield name, command.get_command(ctx, name)
+
+
 def _describe(command: click.Command, ctx: click.Context) -> Iterator[str]:
     yield _listing(command, ctx, set(SHARED))
     seen = set(SHARED)
-    for name, member in command.commands.items() if isinstance(command, click.Group) else []:
+    for name, member in _members(command, ctx):
         options = [each for each in member.params if isinstance(each, click.Option)]
         yield f"#### {ctx.info_name} {name}\n"
         yield _listing(member, _context(member, name, ctx), seen)
