@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 import pytest
-import toy
 
 from sv.cli.main import STAGES
 from sv.kernels import catalogue

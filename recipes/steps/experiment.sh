@@ -14,6 +14,8 @@ source "$SV_RECIPES/steps/options.sh"
 source "$SV_RECIPES/steps/systems.sh"
 # shellcheck source=recipes/steps/kernels.sh
 source "$SV_RECIPES/steps/kernels.sh"
+# shellcheck source=recipes/steps/gmms.sh
+source "$SV_RECIPES/steps/gmms.sh"
 
 sv() { "$SV_PYTHON" -P -m sv "$@"; }
 validate() { sv validate "--skip-bad=$opt_skip_bad" "--skip-missing=$opt_skip_missing" "$@"; }

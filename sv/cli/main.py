@@ -114,6 +114,7 @@ def main() -> NoReturn:
     # Threads go over utterances and blocks, each with a BLAS of its own. This must precede NumPy.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = "1"
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     # A worker that leaves a compiled loop should not wait 5 ms for the interpreter.
     sys.setswitchinterval(2e-4)
     log.addHandler(logging.StreamHandler())

@@ -6,6 +6,7 @@ import numpy as np
 
 from sv.arrays import FloatArray
 from sv.errors import DataError, SettingError
+from sv.gmm.archives import identity
 from sv.gmm.model import Gmm
 from sv.kernels.base import GMMS, VECTORS, Fitting
 from sv.kernels.explicit import ExplicitKind, FeatureMap, metric_setting
@@ -41,10 +42,18 @@ class Parametric(ExplicitKind, tag="parametric"):
     reads: ClassVar = (GMMS,)
     metric: str = metric_setting("diagonal", "supervector")
     space: tuple[str, ...] = setting(("means",), "Parameters to stack.", choices=("means", "variances"))
+    mixed_ubms: bool = setting(False, "Accept GMMs from different UBMs of one size, and pair components by number.")
+
+    @property
+    def mixes_ubms(self) -> bool:
+        return self.mixed_ubms
 
     def feature_map(self, fitting: Fitting) -> FeatureMap:
-        ubm, first = fitting.examples.ubm, fitting.examples.items[fitting.impostors[0]]
-        if "variances" in self.space and np.array_equal(first.variances, ubm.variances):
+        ubms, first = fitting.examples.ubms, fitting.examples.items[fitting.impostors[0]]
+        ubm = min(ubms, key=identity)
+        if any(each.means.shape != ubm.means.shape for each in ubms):
+            raise DataError("the GMM archives differ in size. Use the variational or variational-bound kernel.")
+        if "variances" in self.space and any(np.array_equal(first.variances, each.variances) for each in ubms):
             raise SettingError("these GMMs keep the UBM's variances. Run map-adapt with --adapt means,variances.")
         return Parameters(ubm, self.space, self.centre)
 

@@ -10,6 +10,7 @@ from sv.archive import records
 from sv.archive.features import Features
 from sv.archive.files import Archives, open_file, open_kind
 from sv.arrays import FloatArray
+from sv.classifiers.frame_svm import FrameBackground
 from sv.classifiers.machines import Machines, Weighting, match_kernels, open_kernels, read_weights
 from sv.classifiers.rvm import Rvm
 from sv.classifiers.svm import Svm
@@ -40,6 +41,7 @@ from sv.subspace.plda import Plda
 from sv.threads import ordered_map
 from sv.verifier.cohorts import CohortFrames, CohortModels, Normalised
 from sv.verifier.factors import Factors, JfaSystem, VectorSystem
+from sv.verifier.frames import FrameSystem
 from sv.verifier.gmms import Adapter, GmmSystem
 from sv.verifier.kernels import KernelSystem, Part, Training, impostor_data
 from sv.verifier.recordings import FrontEnd, Items, Recording
@@ -195,6 +197,8 @@ class Packer:
         if made.of_kind(GMMS):
             adapter = self.items(made, GMMS).convert
             return GmmSystem(self.items(made, FEATURES), adapter, made.options["top"])
+        if made.of_kind("frame-svms"):
+            return FrameSystem(self.items(made, FEATURES), made.state(FrameBackground, "frame-svms"))
         if made.of_kind("jfa"):
             return JfaSystem(self.items(made, FEATURES), made.state(Jfa, "jfa"), made.options["integrate_speaker"])
         if made.of_kind(VECTORS):

@@ -21,7 +21,12 @@ VARIANTS = [
     "combined:tie_weights=false",
     "fusion:method=logistic:trained_on=training",
 ]
-REFUSED = {"derivative-tied": "own speakers", "combined:zeta=cv": "train-mkl", "fusion:method=svm": "no weights"}
+REFUSED = {
+    "katz-vote": "vote-svm",
+    "derivative-tied": "own speakers",
+    "combined:zeta=cv": "train-mkl",
+    "fusion:method=svm": "no weights",
+}
 SPECS = list(dict.fromkeys([*SHIPPED, *VARIANTS, *REFUSED]))
 SMALL = ["components=4", "nap_rank=2", "cohort=8", "cohort_top=4", "rank=5", "speaker_rank=4", "session_rank=2"]
 
