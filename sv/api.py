@@ -97,6 +97,8 @@ def adapt(ubm: Gmm, *utterances: FloatArray, tau: float = 10.0, iterations: int 
 
 def log_likelihood_ratio(ubm: Gmm, model: Gmm, frames: FloatArray, top: int = 10) -> float:
     """Return an adapted model's log-likelihood ratio to the UBM, per frame."""
+    if model.means.shape != ubm.means.shape or top < 0:
+        raise SettingError("give a model that was adapted from this UBM, and a `top` of 0 or more.")
     tiles = targets.side_by_side(ubm, [targets.coefficients(ubm, model)])
     return float(targets.log_likelihood_ratios(ubm, tiles, _frames(frames, ubm.dim), top)[0])
 

@@ -151,3 +151,19 @@ def test_a_lock_holds_others_back_until_it_is_let_go():
         order.append("first")
     thread.join()
     assert held and order == ["first", "second"]
+
+
+def test_an_interrupt_that_arrives_inside_a_destructor_is_not_lost():
+    script = """
+import signal, time, sv.cli.main as cli
+class Closing:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+def run(arguments):
+    Closing()
+    time.sleep(20)
+cli.run = run
+cli.main()
+"""
+    done = subprocess.run([toy.SV[0], "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGINT, "")

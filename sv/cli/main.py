@@ -88,6 +88,16 @@ def _stop(number: int, frame: Any) -> None:
     raise _Stopped(number)
 
 
+def _stop_again(lost: Any) -> None:
+    """Python drops an exception that is raised inside a destructor, where h5py spends much of its time."""
+    if isinstance(lost.exc_value, _Stopped):
+        number = lost.exc_value.args[0]
+        signal.signal(signal.SIGALRM, lambda _, frame: _stop(number, frame))
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def run(arguments: list[str]) -> int:
     """Run a command line, and return 0 if it is done, 1 for bad data and 2 for bad usage."""
     try:
@@ -122,6 +132,7 @@ def main() -> NoReturn:
     announce(" ".join(sys.argv[1:2]))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    sys.unraisablehook = _stop_again
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()

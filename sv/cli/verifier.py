@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,11 +9,11 @@ import click
 
 from sv.cli.options import Input, inputs, json_flag, one_input, options, output
 from sv.cli.stage import stage
-from sv.errors import DataError
+from sv.errors import DataError, SettingError
 from sv.progress import log
 from sv.records import Settings, setting
 from sv.scoring.costs import Costs
-from sv.verifier.recordings import TooLittleSpeech
+from sv.verifier.recordings import BadRecording
 from sv.verifier.verifier import Verdict, Verifier
 
 
@@ -49,7 +50,7 @@ def _report(as_json: bool, costs: Costs, tests: Iterable[Any], judge: Callable[.
     for test in tests:
         try:
             verdicts = judge(*test)
-        except TooLittleSpeech as error:
+        except BadRecording as error:
             log.error("no verdict: %s", error)
             if as_json:
                 click.echo(
@@ -121,6 +122,8 @@ def enrol(
 
     Example: sv verifier enrol voices.h5 speaker-1 first.wav second.wav
     """
+    if Path(name).suffix and os.path.isfile(name):
+        raise SettingError(f"{name} is a file, where the speaker's name belongs. Give the name before the audio.")
     verifier = Verifier(path, **hearing.as_dict())
     warnings = verifier.enrol(name, *paths, gender=gender, replace=replace)
     seconds = verifier.speaker(name).seconds

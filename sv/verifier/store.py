@@ -70,6 +70,8 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path, self.file = path, open_kind(path, KIND).files[0]
+        # A change must reach this file even if the program has moved to another folder since.
+        self.absolute = path.absolute()
         with reading(path):
             self.background = Background(self.file["background"])
             self.identity = attribute(self.file, "identity")
@@ -120,14 +122,14 @@ def change(opened: Store, name: str, record: Record | None, check: Callable[[Sto
 
     Everything is copied to a new file, so a removed speaker leaves no trace in the unused space of the old one.
     """
-    path = opened.path
+    path = opened.absolute
     with _alone(path) as version:
         current = Store(path)
         if current.identity != opened.identity:
             raise DataError(f"{path} has been packed again since it was opened. Run this again.")
         check(current)
         with replacing(path) as temporary:
-            with writing(temporary, "w") as file:
+            with writing(temporary, "w") as file, reading(path):
                 file.attrs.update(current.file.attrs)
                 for part in current.file.keys() - {"ids", "speakers"}:
                     current.file.copy(part, file)

@@ -93,6 +93,7 @@ class Verifier:
                 f"{recording.name}: it holds {seconds:.2f} s of speech, and {LEAST_SPEECH:g} s is the least that "
                 "anything can be said of. Give a longer recording."
             )
+        recording.refuse_steady()
         return recording
 
     def _model(self, name: str, gender: str | None, recordings: Sequence[Heard]) -> Speaker:
@@ -112,6 +113,9 @@ class Verifier:
                 )
 
         check(self._store)
+        files = [os.path.realpath(sound) for sound in sounds if isinstance(sound, str | os.PathLike)]
+        if len(set(files)) < len(files):
+            raise SettingError(f"{max(files, key=files.count)} is given twice. Give each recording once.")
         speaker = self._model(name, gender, [self._hear([sound]) for sound in sounds] or [self._hear([])])
         self._store, self._speakers = store.change(self._store, name, speaker, check), {}
         return list(self.packed.calibration.doubts(0.0, [speaker.seconds], []))
@@ -132,7 +136,11 @@ class Verifier:
         warnings = list(calibration.doubts(llr, enrolment, test))
         if calibration.highest < threshold:
             warnings.append("the calibration data is too small to accept anyone at these costs")
-        return Verdict(name, audio, llr, llr >= threshold, threshold, score, min(test), warnings)
+        # A ratio at the lower bound may truly be any lower, so it never accepts.
+        accept = llr >= threshold and llr > calibration.lowest
+        if llr >= threshold and not accept:
+            warnings.append("the calibration data is too small for these costs, so the lowest ratio is rejected")
+        return Verdict(name, audio, llr, accept, threshold, score, min(test), warnings)
 
     def _verdicts(self, names: Sequence[str], sounds: Sequence[Sound], handset: str | None) -> list[Verdict]:
         speakers, recording = [self.speaker(name) for name in names], self._hear(sounds, handset)

@@ -3,13 +3,15 @@ import math
 import shutil
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 import soundfile
 import toy
 
 from sv.corpus.task import Task
-from sv.errors import DataError
+from sv.errors import DataError, SettingError
+from sv.scoring.costs import Costs
 from sv.verifier import store
 from sv.verifier.calibration import calibrate
 from sv.verifier.verifier import Verifier
@@ -151,3 +153,59 @@ def test_calibration_recovers_a_true_ratio_and_stays_modest_on_little_data():
     assert [found(3 * each + 5) for each in (-3, 0, 3)] == pytest.approx([-3, 0, 3], abs=0.12)
     few = calibrate(np.array([5.0, 6, 0, 1, 2]), np.arange(5) < 2, (2, 3), seconds, seconds, "test")
     assert few(1e6) == pytest.approx(math.log(4)) and few(-1e6) == pytest.approx(-math.log(3))
+
+
+@pytest.mark.parametrize("hum", [0, 0.3])
+def test_two_noises_are_not_one_speaker(path, hum):
+    first, second = np.random.default_rng(0).normal(0, 0.01, (2, 32000)) + hum * np.sin(np.arange(32000) / 25)
+    with pytest.raises(DataError, match="steady"):
+        Verifier(path).compare((first, 8000), (second, 8000))
+
+
+def test_an_unreadable_file_does_not_stop_the_others(sv, packed, path, tmp_path):
+    (tmp_path / "bad.wav").write_text("no audio")
+    sv("verifier", "enrol", path, "a", packed / "enrol0.wav")
+    words = ["verifier", "verify", "--json", path, "a", tmp_path / "bad.wav", packed / "test0.flac"]
+    assert [row["llr"] is None for row in rows(sv(*words, status=1))] == [True, False]
+
+
+def test_the_lower_bound_never_accepts(packed, path):
+    verifier = Verifier(path, Costs(p_target=0.9999))
+    verdict = verifier._verdict("a", "audio", -1e6, [4.0], [2.0])
+    assert verdict.llr > verdict.threshold and not verdict.accept
+
+
+def test_a_file_given_twice_is_refused(sv, packed, path):
+    assert "twice" in sv("verifier", "enrol", path, "a", packed / "enrol0.wav", packed / "enrol0.wav", status=2).err
+
+
+def test_a_forgotten_name_is_noticed(sv, packed, path):
+    assert "name" in sv("verifier", "enrol", path, packed / "enrol0.wav", packed / "test0.flac", status=2).err
+
+
+def test_enrolment_reaches_the_file_that_was_opened(packed, path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    verifier = Verifier(path.name)
+    monkeypatch.chdir(packed)
+    verifier.enrol("a", "enrol0.wav")
+    assert Verifier(path).speakers == ["a"]
+
+
+@pytest.mark.parametrize("sound", [np.ones(9), ["a.wav"], (np.ones(9), 0.5), (np.ones((9, 0)), 8000), (np.ones(9),)])
+def test_what_is_no_sound_is_refused(path, sound):
+    with pytest.raises((DataError, SettingError)):
+        Verifier(path).enrol("a", sound)
+
+
+def test_a_damaged_speaker_stops_a_change_cleanly_and_can_be_removed(packed, path):
+    verifier = Verifier(path)
+    verifier.enrol("a", packed / "enrol0.wav")
+    with h5py.File(path, locking=False) as file:
+        place = h5py.h5o.get_info(file["speakers/0/model"].id).addr
+    del verifier
+    data = path.read_bytes()
+    path.unlink()
+    path.write_bytes(data[:place] + bytes(16) + data[place + 16 :])
+    with pytest.raises(DataError, match="damaged"):
+        Verifier(path).enrol("b", packed / "enrol1.wav")
+    Verifier(path).remove("a")
