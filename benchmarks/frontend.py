@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import soundfile
 
 from benchmarks.results import Race
-from benchmarks.timing import process, stage
+from benchmarks.timing import process, stage, warm
 from benchmarks.workload import SIZES, Workload, frame_count
 from sv.corpus.data_dir import DataDir
 
@@ -21,7 +21,9 @@ def extract(work: Workload) -> Iterator[Race]:
     for kind, own in (("plp", ["--lpc-order=15"]), ("mfcc", [])):
         for size in SIZES:
             data, program = work.data("background", size), f"compute-{kind}-feats"
-            seconds = sum(soundfile.info(path).duration for path in DataDir(data).recordings.values())
+            files = DataDir(data).recordings.values()
+            seconds = sum(soundfile.info(path).duration for path in files)
+            warm(files)
             theirs = process(work.kaldi(program), *SETTINGS, *own, f"scp:{data}/wav.scp", f"ark:{work.scratch}/out.ark")
             ours = stage(f"extract-{kind}", data, work.scratch / "out.h5")
             yield Race(f"`extract-{kind}`", f"{seconds / 3600:.1f} h", *ours, f"`{program}`", theirs, 3)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,15 @@ def run(*words: object) -> tuple[Usage, str]:
         return usage, out.read()
 
 
+def warm(words: Iterable[object]) -> None:
+    """Read the files among some words, so that whoever runs first does not wait for the disk."""
+    for name in (str(word).removeprefix("ark:") for word in words):
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                while file.read(2**20):
+                    pass
+
+
 def _quickest(attempt: Callable[[], Usage]) -> Usage:
     found = [attempt()]
     while sum(each.wall for each in found) < PATIENCE:
@@ -53,6 +62,7 @@ def _quickest(attempt: Callable[[], Usage]) -> Usage:
 
 def process(*words: object) -> Usage:
     """Time a command."""
+    warm(words)
     return _quickest(lambda: run(*words)[0])
 
 
@@ -64,6 +74,7 @@ def stage(*words: object) -> tuple[Usage, Usage]:
         Path(str(words[-1])).unlink(missing_ok=True)
         return run(*SV, *words, "--threads", threads)[0]
 
+    warm(words[:-1])
     return _quickest(lambda: attempt(1)), _quickest(lambda: attempt(thread_count()))
 
 
