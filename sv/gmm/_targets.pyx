@@ -125,8 +125,8 @@ cdef inline vec _harden(vec* row, const int32_t* shortlist, Py_ssize_t top) noex
     return winner
 
 
-cdef void _accumulate(const float* x, Py_ssize_t width, const float* posteriors, Sorted order, Py_ssize_t models,
-                      float* sums, Py_ssize_t kept) noexcept nogil:
+cdef void _accumulate(const float* x, Py_ssize_t width, const float* posteriors, Sorted order, const int32_t* lanes,
+                      Py_ssize_t models, float* sums, Py_ssize_t kept) noexcept nogil:
     cdef vec[4][2] total
     cdef const vec* row
     cdef const float* weights
@@ -141,10 +141,10 @@ cdef void _accumulate(const float* x, Py_ssize_t width, const float* posteriors,
                         total[r][c] = splat(0)
                 for k in range(order.starts[m], order.starts[m + 1]):
                     row = <vec*>(x + order.frames[k] * width + start)
-                    weights = posteriors + order.entries[k] * LANES + first
+                    weights = posteriors + order.entries[k] * LANES
                     for r in range(4):
                         for c in range(2):
-                            total[r][c] += splat(weights[r]) * row[c]
+                            total[r][c] += splat(weights[lanes[first + r]]) * row[c]
                 for r in range(4):
                     if first + r < models:
                         for c in range(2):
@@ -152,17 +152,23 @@ cdef void _accumulate(const float* x, Py_ssize_t width, const float* posteriors,
 
 
 def evaluate(const float[:, ::1] x, const int32_t[:, ::1] shortlist, const float[:, ::1] base,
-             const float[:, :, ::1] coefficients, Py_ssize_t models, Py_ssize_t kept, bint viterbi):
-    """Return each model's log-likelihood, Σ γ·x[:kept] as (components, models, kept), and alignments if `viterbi`.
+             const float[:, :, ::1] coefficients, Py_ssize_t models, Py_ssize_t kept, bint viterbi, lanes=None):
+    """Return each model's log-likelihood, Σ γ·x[:kept] as (components, lanes, kept), and alignments if `viterbi`.
 
-    `x` holds expanded frames, and `base` the UBM's joint log-likelihoods on the shortlist.
+    `x` holds expanded frames, and `base` the UBM's joint log-likelihoods on the shortlist. Sums are taken for the
+    models in `lanes`, or else for all.
     """
     cdef Py_ssize_t top = shortlist.shape[1], components = coefficients.shape[0], depth = coefficients.shape[1]
     if not (x.shape[0] == shortlist.shape[0] == base.shape[0] and base.shape[1] == top > 0 and 0 < models <= LANES
             and coefficients.shape[2] == LANES and max(depth, kept) <= x.shape[1] and kept >= 0 and kept % 32 == 0):
         raise ValueError("the frames, the shortlist and the models differ in shape")
+    lanes = range(models) if lanes is None else lanes
+    if not all(0 <= each < models for each in lanes):
+        raise ValueError("sums are asked for a model that is not there")
+    cdef const int32_t[::1] summed = np.array([*lanes, 0, 0, 0], np.int32)  # in whole groups of four
+    cdef Py_ssize_t wanted = len(lanes)
     cdef Py_ssize_t start = 0, count, t, lane, chunk = max(1, min(max(ENTRIES // top, 64), x.shape[0]))
-    totals, flat = np.zeros(LANES), aligned(components * models * kept + 1)
+    totals, flat = np.zeros(LANES), aligned(components * wanted * kept + 1)
     winners = np.zeros((x.shape[0] if viterbi else 0, LANES), np.float32)
     cdef double[::1] likelihoods = totals
     cdef float[::1] sums = flat, workspace = np.empty((chunk * top + 2) * LANES + 16, np.float32)
@@ -184,9 +190,9 @@ def evaluate(const float[:, ::1] x, const int32_t[:, ::1] shortlist, const float
                 if viterbi:
                     (<vec*>&alignment[start + t, 0])[0] = _harden(values + t * top, &shortlist[start + t, 0], top)
             if kept:
-                _accumulate(&x[start, 0], x.shape[1], <float*>values, order, models, &sums[0], kept)
+                _accumulate(&x[start, 0], x.shape[1], <float*>values, order, &summed[0], wanted, &sums[0], kept)
             start += count
-    result = flat[: components * models * kept].reshape(components, models, kept)
+    result = flat[: components * wanted * kept].reshape(components, wanted, kept)
     return totals[:models], result, winners[:, :models].T.astype(np.int32)
 
 

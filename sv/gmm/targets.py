@@ -47,11 +47,21 @@ class Targets:
         self.ubm, self.count, self.depth = ubm, len(models), depth
         self.interleaved = _targets.interleave(padded)
 
-    def evaluate(self, frames: FloatArray, shortlist: Shortlist, order: int = 0, viterbi: bool = False) -> Evaluation:
-        """Return log-likelihoods, and sums up to `order`. With `viterbi`, each frame goes to one component."""
+    def evaluate(
+        self,
+        frames: FloatArray,
+        shortlist: Shortlist,
+        order: int = 0,
+        viterbi: bool = False,
+        lanes: Sequence[int] | None = None,
+    ) -> Evaluation:
+        """Return log-likelihoods, and sums up to `order`. With `viterbi`, each frame goes to one component.
+
+        Given `lanes`, the sums are those of these models alone, in that order.
+        """
         expanded = self.ubm.expand(frames, order == 2 or self.depth > self.ubm.dim + 1)
         kept = -(-(order * self.ubm.dim + 1) // 32) * 32 if order else 0
-        return Evaluation(*_targets.evaluate(expanded, *shortlist, self.interleaved, self.count, kept, viterbi))
+        return Evaluation(*_targets.evaluate(expanded, *shortlist, self.interleaved, self.count, kept, viterbi, lanes))
 
 
 def pieces(ubm: Gmm, frames: FloatArray, top: int) -> list[FloatArray]:

@@ -55,6 +55,17 @@ def test_each_models_sums_match_the_formula(components, dim, models, count, top,
         np.testing.assert_allclose(found.sums[:, lane, : 2 * dim + 1], expected, rtol=1e-4, atol=1e-3)
 
 
+@given(st.lists(st.integers(0, SIDE_BY_SIDE - 1), max_size=20))
+def test_sums_can_be_taken_for_some_of_the_models(lanes):
+    ubm, gmms, frames = case(12, 6, SIDE_BY_SIDE, 50)
+    ubm = Gmm(*ubm)
+    tile, shortlist = Targets(ubm, [coefficients(ubm, Gmm(*gmm)) for gmm in gmms]), ubm.shortlist(frames, 3)
+    some, every = (tile.evaluate(frames, shortlist, 1, lanes=each).sums for each in (lanes, None))
+    np.testing.assert_array_equal(some, every[:, lanes])
+    with pytest.raises(ValueError):
+        tile.evaluate(frames, shortlist, 1, lanes=[*lanes, SIDE_BY_SIDE])
+
+
 @pytest.mark.parametrize("top", [0, 3])
 def test_ratios_match_the_formula_for_many_models_and_in_pieces(monkeypatch, top):
     monkeypatch.setattr(targets, "MOST_ENTRIES", 500)
