@@ -22,6 +22,7 @@ DEFAULT = {
     "train-svm": "kernels.svms",
     "eval-det": "commands.evaluation",
     "start-up": "commands.start_up",
+    "divergences": "divergences.divergences",
     "pruning": "pruning.accuracy",
 }
 ON_REQUEST = {"sre02": "scale.sre02", "voxceleb": "scale.voxceleb"}
