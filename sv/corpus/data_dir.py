@@ -15,6 +15,8 @@ from sv.errors import DataError, some
 
 GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}
 SIDES = {"a": 0, "b": 1}
+# As in Kaldi, a segment may end this many seconds after its recording.
+OVERSHOOT = 0.5
 LISTS = [
     *("wav.scp", "segments", "utt2spk", "spk2utt", "spk2gender"),
     *("utt2session", "utt2channel", "utt2source", "text"),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sv.corpus import text
-from sv.corpus.data_dir import DataDir
+from sv.corpus.data_dir import OVERSHOOT, DataDir
 from sv.corpus.leaks import Absent, Origins, find_leaks, identities
 from sv.corpus.task import Task, is_task
 from sv.corpus.trials import NONTARGET, TARGET, UNLABELLED
@@ -19,8 +19,6 @@ from sv.records import Settings, setting
 from sv.threads import ordered_map
 
 MOST_LINES, LARGEST_REREAD = 20, 2**23
-# As in extraction, a segment may end this many seconds after its recording.
-OVERSHOOT = 0.5
 
 
 class Checks(Settings):

@@ -10,15 +10,12 @@ from sv.archive.output import Output
 from sv.archive.tables import TableWriter
 from sv.arrays import FloatArray
 from sv.corpus.audio import Audio, one_channel, read_audio, resample
-from sv.corpus.data_dir import DataDir, Segment, is_command
+from sv.corpus.data_dir import OVERSHOOT, DataDir, Segment, is_command
 from sv.errors import DataError
 from sv.frontend.cepstra import Extracted
 from sv.frontend.settings import Reading
 from sv.progress import log, progress
 from sv.threads import ordered_map
-
-# As in Kaldi, a segment may end this many seconds after its recording.
-OVERSHOOT = 0.5
 
 
 class Analysis(Protocol):

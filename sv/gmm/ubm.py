@@ -96,7 +96,7 @@ def update_ubm(paths: Sequence[Path], settings: Update, output: Output) -> None:
             raise damaged(file, "the statistics differ in shape")
         stats = Stats(occupancy, first, second, attribute(file, "log_likelihood", 0.0), attribute(file, "frames", 0))
         parts = [reduce(Stats.plus, [*parts, stats])]
-    if not parts[0].frames:
+    if parts[0].frames <= 0 or parts[0].occupancy.min(initial=0) < 0 or not parts[0].occupancy.any():
         raise DataError(f"{paths[0]} holds the statistics of no frames. Accumulate them from some features.")
     with output.archive("gmm", frontend=inputs.frontend) as file:
         write_gmm(file, _update(parts[0], settings))

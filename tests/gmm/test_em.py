@@ -75,6 +75,13 @@ def test_sharded_statistics_give_the_same_pass(sv, world, tmp_path):
     assert "2/3" in sv("update-ubm", shards[0], shards[2], updated, status=1).err
 
 
+@pytest.mark.parametrize("occupancy", [[0, 0], [3, -1]])
+def test_statistics_of_no_frames_are_refused(sv, tmp_path, occupancy):
+    sums = {"occupancy": occupancy, "first": np.ones((2, 1)), "second": np.ones((2, 1))}
+    stats = toy.write_archive(tmp_path / "stats.h5", "ubm-stats", attributes={"frames": 2}, **sums)
+    assert "no frames" in sv("update-ubm", stats, tmp_path / "ubm.h5", status=1).err
+
+
 def test_a_starved_component_is_put_back_to_work():
     weights, means, variances = (each.copy() for each in TRUTH)
     means[0] = 1000
