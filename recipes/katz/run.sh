@@ -19,20 +19,20 @@ parse_options "TASK WORK" "$@"
 # --set need only suit some system of the three experiments.
 mapfile -t sv_systems < <(tr , '\n' <<<"$opt_systems,$opt_little_systems,$opt_closed_systems" | sort -u | grep .)
 check_systems
-settings=("${opt_set[@]}")
+sv_settings=("${opt_set[@]}")
 opt_set=()
 begin "${arguments[1]}"
-top=$work summary_file=$sv_run/summary.txt
-missing_flag=--skip-missing=$opt_skip_missing
+sv_top=$work sv_summary=$sv_run/summary.txt
+sv_missing=--skip-missing=$opt_skip_missing
 
-note() { tee -a "$summary_file"; }
+note() { tee -a "$sv_summary"; }
 
 # part NAME SYSTEMS moves to a folder of WORK for one experiment. The steps stay shared.
 part() {
-  mkdir -p "$top/$1"
-  [[ -L $top/$1/steps ]] || ln -s ../steps "$top/$1/steps"
+  mkdir -p "$sv_top/$1"
+  [[ -L $sv_top/$1/steps ]] || ln -s ../steps "$sv_top/$1/steps"
   opt_systems=$2
-  begin "$top/$1"
+  begin "$sv_top/$1"
 }
 
 beside_published() {
@@ -55,14 +55,14 @@ beside_published() {
 
 # verify TASK TITLE runs the systems, and sets their error rates beside the paper's.
 verify() {
-  sv_defaults=("${settings[@]}")
+  sv_defaults=("${sv_settings[@]}")
   experiment "$1"
   in_stage 3 && [[ -f $work/results.tsv ]] || return 0
   printf '\n%s\n\n' "$2" | note
   beside_published "$work/results.tsv" | note
   ((${#score_files[@]} > 1)) || return 0
   echo | note
-  sv compare-systems --preset "$opt_preset" --task "$task" "$missing_flag" "$task/trials" "${score_files[@]}" | note
+  sv compare-systems --preset "$opt_preset" --task "$task" "$sv_missing" "$task/trials" "${score_files[@]}" | note
 }
 
 verify "${arguments[0]}" "Verification"
@@ -70,14 +70,14 @@ verify "${arguments[0]}" "Verification"
 
 if [[ -n $opt_little_systems ]]; then (
   part little-data "$opt_little_systems"
-  short=$(step derive-task shorten --seconds "$opt_seconds" "$task")
-  verify "$short" "Verification with $opt_seconds s of enrolment"
+  sv_short=$(step derive-task shorten --seconds "$opt_seconds" "$task")
+  verify "$sv_short" "Verification with $opt_seconds s of enrolment"
 ); fi
 
 if [[ -n $opt_closed_systems ]]; then (
   part identification "$opt_closed_systems"
   # A test's gender is part of the question, so every model has the same UBM and impostors.
-  sv_defaults=(ubm_gender=all impostor_gender=all "${settings[@]}")
+  sv_defaults=(ubm_gender=all impostor_gender=all "${sv_settings[@]}")
   task=$(step derive-task closed-set "$task")
   score_files=()
   for spec in "${sv_systems[@]}"; do
@@ -86,11 +86,11 @@ if [[ -n $opt_closed_systems ]]; then (
   done
   in_stage 3 || exit 0
   printf '\nClosed-set identification\n\n' | note
-  sv eval-id --task "$task" "$missing_flag" --plot "$work/confusion.png" "$task/trials" "${score_files[@]}" | note
+  sv eval-id --task "$task" "$sv_missing" --plot "$work/confusion.png" "$task/trials" "${score_files[@]}" | note
   printf 'Confusion plot: %s\n' "$work/confusion.png"
 ); fi
 
-if [[ -f $summary_file ]]; then
-  cp "$summary_file" "$top/summary.txt"
-  printf 'Summary: %s\n' "$top/summary.txt"
+if [[ -f $sv_summary ]]; then
+  cp "$sv_summary" "$sv_top/summary.txt"
+  printf 'Summary: %s\n' "$sv_top/summary.txt"
 fi

@@ -29,15 +29,15 @@ def confusions(title: str, names: Sequence[str], spoke: IntArray, chosen: IntArr
     """Return a matrix with a row for each true speaker. That of a speaker with no tests is grey."""
 
     def draw(axes: Axes) -> None:
-        count, size = len(names), min(7.5, max(4.5, 200 / len(names)))
+        count = len(names)
         axes.set_facecolor("#dddddd")
         # The root keeps a single error among many tests visible.
         table = np.sqrt(shares(count, spoke.astype(np.int64), chosen.astype(np.int64), weights))
         axes.imshow(table, "Blues", vmin=0, vmax=1, interpolation="nearest", extent=(0, count, count, 0))
         shown = np.arange(0, count, -(-count // MOST_NAMES))
         labels = [_label(names[index]) for index in shown.tolist()]
-        axes.set_xticks(shown + 0.5, labels, rotation=90, fontsize=min(size, 5))
-        axes.set_yticks(shown + 0.5, labels, fontsize=min(size, 6))
+        axes.set_xticks(shown + 0.5, labels, rotation=90, fontsize=5)
+        axes.set_yticks(shown + 0.5, labels, fontsize=5)
         axes.set(xlabel="Chosen speaker", ylabel="True speaker")
         axes.xaxis.labelpad = axes.yaxis.labelpad = 1
         axes.tick_params(length=1.5, pad=1)

@@ -138,7 +138,9 @@ class Wccn(Method, tag="wccn"):
         0.5, "Share v of the identity in (1 - v)·W + v·I; W has unit mean variance.", above=0, most=1
     )
     pca_dim: int = setting(0, "Principal directions in which W is estimated; 0 for all that the data spans.", least=0)
-    pca_weight: float = setting(0.5, "Weight γ of those directions; their complement gets 1 - γ.", least=0, most=1)
+    pca_weight: float | None = setting(
+        None, "Weight γ of those directions; their complement gets 1 - γ.  [default: √v / (1 + √v)]", least=0, most=1
+    )
 
     def train(self, gram: FloatArray, labels: Labels) -> Rescaling:
         means = gram.mean(axis=0)
@@ -148,4 +150,7 @@ class Wccn(Method, tag="wccn"):
         if not within.size or within.mean() <= 0:
             raise DataError("the training examples do not vary within any speaker. Add more recordings.")
         smoothed = (1 - self.smoothing) * np.maximum(within, 0) / within.mean() + self.smoothing
-        return Rescaling(vectors / np.sqrt(values) @ axes, self.pca_weight / np.sqrt(smoothed), 1 - self.pca_weight)
+        # By default the complement counts as much as a direction in which no session varied. Anything less would
+        # favour the directions of the training speakers, merely because W was never measured there.
+        weight = 1 / (1 + self.smoothing**-0.5) if self.pca_weight is None else self.pca_weight
+        return Rescaling(vectors / np.sqrt(values) @ axes, weight / np.sqrt(smoothed), 1 - weight)

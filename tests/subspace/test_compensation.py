@@ -89,6 +89,13 @@ def test_wccn_is_the_smoothed_inverse_with_the_pca_complement(dim, kept, smoothi
     check(Wccn(smoothing=smoothing, pca_dim=kept, pca_weight=weight), training, others, metric)
 
 
+def test_by_default_wccn_is_the_smoothed_inverse_in_the_whole_space():
+    training, others = np.split(np.random.default_rng(0).normal(1, 1, (COUNT + 5, 60)), [COUNT])
+    within = pair_scatter(training, across_sessions)
+    smoothed = 0.75 * within * (COUNT - 1) / within.trace() + 0.25 * np.eye(60)
+    check(Wccn(smoothing=0.25), training, others, np.linalg.inv(smoothed) / 9)
+
+
 @pytest.fixture
 def fitted(sv, world, tmp_path):
     sv("compute-kernel", "fisher", "--fit-only", world.task, world.ubm, world.background, tmp_path / "fitted.h5")
