@@ -53,6 +53,11 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             os.close(descriptor)
         if final.is_file():
+            old = final.stat()
+            # A file that a lab shares must stay its group's. Only root may also keep the owner.
+            for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+                with suppress(OSError):
+                    os.chown(temporary, owner, group)
             shutil.copymode(final, temporary)
         temporary.replace(final)
     except OSError as error:

@@ -16,7 +16,7 @@ import toy
 from waiting import ended, until
 
 from sv.digests import digest
-from sv.files import locked
+from sv.files import locked, replacing
 
 # Runs sv, and kills it at the given call of those that put a file on the disk or give it its name.
 DYING = """
@@ -167,3 +167,14 @@ cli.main()
 """
     done = subprocess.run([toy.SV[0], "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (128 + signal.SIGINT, "")
+
+
+def test_a_replaced_file_keeps_its_group(tmp_path):
+    others = [1234] if os.geteuid() == 0 else [group for group in os.getgroups() if group != os.getegid()]
+    if not others:
+        pytest.skip("this user has one group")
+    (tmp_path / "a").touch()
+    os.chown(tmp_path / "a", -1, others[0])
+    with replacing(tmp_path / "a") as temporary:
+        temporary.touch()
+    assert (tmp_path / "a").stat().st_gid == others[0]

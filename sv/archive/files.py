@@ -40,6 +40,8 @@ def reading(path: object) -> Iterator[None]:
     except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError, OverflowError) as error:
         if (number := system_error(error)) in NO_ROOM:  # from a copy, which reads and writes
             raise OSError(number, os.strerror(number)) from None
+        if "locking flag" in str(error):  # HDF5 shares an open file within a process, and only on equal terms
+            raise DataError(f"{path} is open in this program. Close it, or open it with locking=False.") from None
         cause = " ".join(str(error).split())[:160]
         raise DataError(f"{path} is damaged, or is not an archive of sv ({cause}). Make it again.") from None
 
@@ -115,8 +117,14 @@ def read_offsets(group: Any, name: str, rows: int, total: int) -> np.ndarray:
     return offsets
 
 
+def fixed(text: str | Sequence[str]) -> np.ndarray:
+    """Return text as UTF-8 of fixed width. HDF5 keeps other strings in a heap, and hangs if that is damaged."""
+    encoded = np.array(text.encode() if isinstance(text, str) else [each.encode() for each in text], "S")
+    return encoded.view(h5py.string_dtype("utf-8", encoded.itemsize))
+
+
 def write_strings(group: Any, name: str, strings: Sequence[str]) -> None:
-    group.create_dataset(name, data=np.array(strings, object), shape=(len(strings),), dtype=h5py.string_dtype())
+    group[name] = fixed(strings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,9 +85,11 @@ class Output:
     def archive(self, kind: str, level: str | None = None, **lineage: str | None) -> Iterator[Any]:
         """Yield a new HDF5 file, which takes the output's name once whole."""
         with replacing(self.path) as temporary, writing(temporary, "w") as file:
+            # Not of fixed width, which plain h5py would give its users as bytes.
             file.attrs["kind"] = kind
             file.attrs["format_version"] = FORMAT_VERSION
-            file.attrs["provenance"] = json.dumps(self.provenance | {key: at for key, at in lineage.items() if at})
+            provenance = self.provenance | {key: at for key, at in lineage.items() if at}
+            file.attrs["provenance"] = json.dumps(provenance)
             if level:
                 file.attrs["level"] = level
             if self.shard != WHOLE:
@@ -106,7 +108,8 @@ class Output:
 def _unbuffered(path: Path, mode: str) -> Any:
     """Open a file with no buffers for data. A failed write then raises at once, and is not lost in a destructor."""
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    # The format of HDF5 1.8 has checksums on its structure, and attributes above 64 kB.
+    access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_LATEST)
     access.set_cache(0, 1, 0, 1.0)
     access.set_sieve_buf_size(0)
     access.set_file_locking(False, False)

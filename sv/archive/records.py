@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from sv.archive.files import attribute, damaged, read_array, read_strings, reading, write_strings
+from sv.archive.files import attribute, damaged, fixed, read_array, read_strings, reading, write_strings
 from sv.records import Record
 
 R = TypeVar("R", bound=Record)
@@ -38,10 +38,11 @@ def _save(group: Any, name: str, value: Any) -> int:
     elif isinstance(value, list | tuple):
         tag, parts = "sequence", {"length": len(value)} | {str(index): each for index, each in enumerate(value)}
     else:
-        group.attrs[name] = value.item() if isinstance(value, np.generic) else value
+        value = value.item() if isinstance(value, np.generic) else value
+        group.attrs[name] = fixed(value) if isinstance(value, str) else value
         return _summed(name, attribute(group, name))
     own = group.create_group(name)
-    own.attrs["type"] = tag
+    own.attrs["type"] = fixed(tag)
     return _summed(
         "", (tag, sum(_summed(part, _save(own, part, each)) for part, each in parts.items() if each is not None))
     )
