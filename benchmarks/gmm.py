@@ -18,7 +18,7 @@ COMPONENTS, MODELS, TOP = 1024, 11, 10
 # Kaldi's GMM programs take minutes on the large size. Their time is linear in the frames.
 SCALED = " (scaled from the small size)"
 # Settings of train-ubm, from the least effort up.
-EFFORTS = [("--sample", 100, "--passes", 0), ("--passes", 0), ("--passes", 1), (), ("--sample", 400), ("--passes", 10)]
+EFFORTS = [("--sample", sample, "--passes", passes) for sample, passes in ((200, 1), (400, 1), (600, 1), (600, 10))]
 
 
 def to_kaldi(work: Workload, gmm: Gmm, name: str) -> Path:

@@ -108,7 +108,8 @@ def voxceleb(work: Workload) -> Iterator[Result]:
     feats = _generated(task / "background.h5", background, 200), _generated(task / "evaluation.h5", evaluation, 800)
 
     def step(*words: object) -> str:
-        return run(*SV, "step", "--work", folder, *words)[1].strip()
+        # A direct child would report this process's peak memory as its own, so a shell forks it.
+        return run("sh", "-c", '"$@"; exit', "sh", *SV, "step", "--work", folder, *words)[1].strip()
 
     # Further passes would take more time, and no more memory.
     kernel = step("compute-kernel", "fisher", task, step("train-ubm", "--passes", 1, feats[0]), *feats)
