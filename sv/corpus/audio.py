@@ -20,6 +20,10 @@ SIXTEEN_BIT = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW", "GSM610")
 RATES = range(1000, 768001)
 SAME_SIGNAL = 0.9
 BLOCK = 2**20
+# Bytes that may follow the audio unexplained.
+SLACK = 2048
+NO_HEADER = "it has no header to give its sample rate and coding"
+CONVERT = "Convert it to a new WAV file"
 
 
 class Audio(NamedTuple):
@@ -61,6 +65,10 @@ def _mend_wav(file: io.BufferedIOBase, size: int) -> bytes | None:
                 return bytes(data)
             if declared > held:
                 raise _truncated(declared, held)
+            file.seek(declared, os.SEEK_CUR)
+            after = file.read(BLOCK).lstrip(b"\0")
+            if len(after) > SLACK and not re.match(rb"[\w ]{4}|ID3|TAG", after):
+                raise DataError(f"its header counts {declared} bytes of audio, and {held} are there. {CONVERT}")
             break
         if not chunk[:4].strip(b"\0"):
             break
@@ -101,6 +109,18 @@ def _mp3_gives_length(file: io.BufferedIOBase) -> bool:
     tag = file.read(10)
     file.seek(10 + sum(byte << 7 * (3 - k) for k, byte in enumerate(tag[6:])) if tag.startswith(b"ID3") else 0)
     return bool(re.search(b"Xing|Info", file.read(48)))
+
+
+def _check_whole(sound: soundfile.SoundFile, file: io.BufferedIOBase) -> None:
+    """Refuse a file that libsndfile has left early: it stops at the length it guessed, or after the first stream."""
+    if sound.format == "MP3":
+        rest = file.read()
+        if len(re.split(rb"APETAGEX|LYRICSBEGIN", rest)[0]) > SLACK:
+            raise DataError(f"its header does not give its whole length, so only part can be decoded. {CONVERT}")
+    elif sound.format == "OGG":
+        file.seek(0)
+        if (data := file.read()).rfind(b"OggS\0\2") > data.find(b"OggS\0\0") > 0:
+            raise DataError(f"it is several recordings joined, and only the first can be decoded. {CONVERT}")
 
 
 def _check_log(log: str) -> None:
@@ -156,15 +176,23 @@ def read_audio(source: Path | str, seconds: float = math.inf) -> Audio:
                 mended = _sphere(file, size)
             stated = _mp3_gives_length(file)
             file.seek(0)
-            plain = os.fsencode(source) if isinstance(source, Path) else file
+            # An MP3 is read through `file`, whose position then tells how far the decoder came.
+            mp3 = re.match(rb"ID3|\xff[\xe0-\xff]", magic)
+            plain = os.fsencode(source) if isinstance(source, Path) and not mp3 else file
             with _Stream(io.BytesIO(mended) if mended else plain) as sound:
-                return _samples(sound, seconds, stated or sound.format != "MP3")
+                # libsndfile takes any bytes for audio if the name ends in .au, .snd, .vox or .gsm. Only GSM has a mark.
+                if sound.format == "RAW" and not (sound.subtype == "GSM610" and re.match(rb"[\xd0-\xdf]", magic)):
+                    raise DataError(NO_HEADER)
+                audio = _samples(sound, seconds, stated or sound.format != "MP3")
+                if len(audio.samples) < seconds * audio.rate and (mp3 or sound.format == "OGG"):
+                    _check_whole(sound, file)
+                return audio
     except OSError as error:
         raise DataError(str(error.strerror or error).lower()) from None
     except soundfile.LibsndfileError as error:
         raise DataError(f"it is truncated, damaged or not audio ({error.error_string.strip(' .')})") from None
     except TypeError:
-        raise DataError("it has no header to give its sample rate and coding") from None
+        raise DataError(NO_HEADER) from None
 
 
 def one_channel(samples: np.ndarray, channel: int | str | None) -> np.ndarray:

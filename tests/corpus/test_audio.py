@@ -101,3 +101,51 @@ def test_audio_without_a_header_is_refused(tmp_path):
     SAMPLES.tofile(tmp_path / "a.raw")
     with pytest.raises(DataError, match=r"header|not audio"):
         read_audio(tmp_path / "a.raw")
+
+
+def test_an_mp3_of_variable_rate_without_a_length_is_never_read_in_part(tmp_path):
+    path, fading = tmp_path / "a.mp3", np.concatenate([SAMPLES[:4000], 0 * SAMPLES, 0 * SAMPLES, SAMPLES[:4000]])
+    soundfile.write(path, fading, 8000, bitrate_mode="VARIABLE", compression_level=0.5)
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(data[:2], 40) :])
+    with pytest.raises(DataError, match="whole length"):
+        read_audio(path)
+
+
+def test_an_mp3_of_constant_rate_needs_no_length(tmp_path):
+    path = tmp_path / "a.mp3"
+    soundfile.write(path, SAMPLES, 8000, bitrate_mode="CONSTANT", compression_level=0.5)
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(data[:2], 40) :] + b"TAG" + bytes(125))
+    assert len(read_audio(path).samples) >= len(SAMPLES)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
+def test_joined_files_are_never_read_in_part(tmp_path, name):
+    soundfile.write(tmp_path / name, SAMPLES, 8000)
+    (tmp_path / name).write_bytes(2 * (tmp_path / name).read_bytes())
+    with pytest.raises(DataError, match="can be decoded"):
+        read_audio(tmp_path / name)
+
+
+def test_a_wav_whose_recorder_stopped_before_updating_the_header_is_refused(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, SAMPLES, 8000)
+    data = path.read_bytes()
+    path.write_bytes(data + b"LIST" + (9000).to_bytes(4, "little") + b"INFO".ljust(9000, b"x"))
+    assert len(read_audio(path).samples) == len(SAMPLES)
+    path.write_bytes(data[:40] + (8000).to_bytes(4, "little") + data[44:])
+    with pytest.raises(DataError, match="counts 8000 bytes"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize("name", ["a.au", "a.vox", "a.gsm"])
+def test_a_name_does_not_make_text_audio(tmp_path, name):
+    (tmp_path / name).write_text("<html>Not found</html>" * 900)
+    with pytest.raises(DataError, match="no header"):
+        read_audio(tmp_path / name)
+
+
+def test_bare_gsm_is_known_by_its_mark(tmp_path):
+    soundfile.write(tmp_path / "a.gsm", SAMPLES, 8000, "GSM610", format="RAW")
+    assert len(read_audio(tmp_path / "a.gsm").samples) == len(SAMPLES)
