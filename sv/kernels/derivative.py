@@ -45,10 +45,11 @@ class Derivatives(TargetMap, tag="derivatives"):
         background, ubm = self._background
         first, last = self.scaled_per_target, self.size - background.size
         frames, ratios = 0, np.zeros(targets.count)
+        lanes = sorted({lane for lane, *_ in outputs})
         sums: Any = None
         ubm_sums: Any = 0
         for piece, shortlist in pieces:
-            found = targets.evaluate(piece, shortlist, outputs[0][1].order, self.viterbi)
+            found = targets.evaluate(piece, shortlist, outputs[0][1].order, self.viterbi, lanes)
             frames += len(piece)
             sums = found.sums if sums is None else sums + found.sums
             if first or background.size:
@@ -57,7 +58,7 @@ class Derivatives(TargetMap, tag="derivatives"):
                 ubm_sums = ubm_sums + base.sums[:, 0]
         for lane, space, points, row in outputs:
             points[row, :first] = ratios[lane] / (1 if self.normalise == "none" else frames)
-            space.fill(sums[:, lane], frames, points[row, first:last])
+            space.fill(sums[:, lanes.index(lane)], frames, points[row, first:last])
             if background.size:
                 background.fill(ubm_sums, frames, points[row, last:])
 

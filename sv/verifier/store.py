@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sv.archive import records
-from sv.archive.files import attribute, open_kind, read_strings, reading, write_strings
+from sv.archive.files import attribute, fixed, open_kind, read_strings, reading, write_strings
 from sv.archive.output import Output, writing
 from sv.errors import DataError
 from sv.files import locked, replacing
@@ -34,7 +34,7 @@ def _tags(value: Any) -> set[str]:
 
 def _save(group: Any, name: str, record: Record) -> None:
     records.save(group, name, record)
-    group[name].attrs["types"] = " ".join(sorted(_tags(record)))
+    group[name].attrs["types"] = fixed(" ".join(sorted(_tags(record))))
 
 
 def _load(group: Any, name: str, expected: type[R]) -> R:
@@ -93,7 +93,7 @@ def create(output: Output, system: Record, background: Background) -> None:
     """Write a verifier that has no speakers."""
     with output.archive(KIND) as file:
         # Tells a speaker's system from one that was packed to the same path later.
-        file.attrs["identity"] = os.urandom(8).hex()
+        file.attrs["identity"] = fixed(os.urandom(8).hex())
         _save(file, "system", system)
         group = file.create_group("background")
         for key, record in background.held.items():
