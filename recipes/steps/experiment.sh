@@ -46,15 +46,19 @@ system_label() {
   printf '%s\n' "${name%.sh}${rest//\//_}"
 }
 
-sets_one_of() { [[ $1 == *=* ]] && grep -qxF -- "${1%%=*}" <<<"$2"; }
+sets_one_of() { [[ $1 == *=* ]] && [[ $'\n'$2$'\n' == *$'\n'"${1%%=*}"$'\n'* ]]; }
 
 check_systems() {
   local spec file setting words known all="" labels=$'\n' label
+  local -A by_file
   for spec in "${sv_systems[@]}"; do
     IFS=: read -ra words <<<"$spec"
     file=$(system_file "${words[0]:-}")
-    known=$(parameters_of "$file" && parameters_of "$SV_RECIPES/steps/systems.sh")
-    all+=$known$'\n'
+    if [[ -z ${by_file[$file]:-} ]]; then
+      by_file[$file]=$(parameters_of "$file" && parameters_of "$SV_RECIPES/steps/systems.sh")
+      all+=${by_file[$file]}$'\n'
+    fi
+    known=${by_file[$file]}
     for setting in "${words[@]:1}"; do
       sets_one_of "$setting" "$known" ||
         fail 2 "'$setting' sets no parameter of ${words[0]}. It has: $(sort -u <<<"$known" | paste -sd' ')."

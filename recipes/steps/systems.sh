@@ -145,6 +145,10 @@ parameters_of() {
   local called
   grep -oE '\$\{[a-z][a-z0-9_]*:?[=-]' "$1" | tr -dc 'a-z0-9_\n' || true
   if [[ $1 != */steps/*.sh ]] && grep -qE '\b(svm_on|kernel_of) ' "$1"; then parameters_of "$SV_RECIPES/steps/kernels.sh"; fi
+  if [[ $1 != */steps/*.sh ]] && grep -q '\beach_system ' "$1"; then
+    # Its members may be any systems.
+    parameters_of <(cat "$SV_RECIPES"/systems/*.sh "$SV_RECIPES/steps/kernels.sh")
+  fi
   # shellcheck disable=SC2013  # each line is one word
   for called in $(grep -vE '^\s*#' "$1" | grep -oE '\bsystem [a-z][a-z0-9-]*' | cut -d' ' -f2 | sort -u); do
     [[ ! -f $SV_RECIPES/systems/$called.sh || $SV_RECIPES/systems/$called.sh -ef $1 ]] ||
