@@ -1,4 +1,4 @@
-"""Maximum-margin multiple kernel learning (Rakotomamonjy et al., 2008), regularised and tied as in Longworth (2010).
+"""Maximum-margin multiple kernel learning (Rakotomamonjy et al., 2007), regularised and tied as in Longworth (2010).
 
 It minimises J(β)/J(equal weights) + ζ·Σβ² over weights β ≥ 0 that sum to 1, where J is the sum of the SVMs' optimal
 objectives. The division makes ζ mean the same for any number of models and any kernel scale.

@@ -23,6 +23,7 @@ VARIANTS = [
 ]
 REFUSED = {
     "katz-vote": "vote-svm",
+    "supervector-vote": "vote-svm",
     "derivative-tied": "own speakers",
     "combined:zeta=cv": "train-mkl",
     "fusion:method=svm": "no weights",
