@@ -10,7 +10,7 @@ COMPILED := pyproject.toml setup.py $(wildcard sv/*.pyx sv/*/*.pyx sv/*.pxd sv/*
 
 CORPORA := sre02 sre06 sre08 sre10 sre16 polycost librispeech voxceleb folder
 
-.PHONY: demo experiment thesis katz $(CORPORA) test test-slurm lint benchmark docs clean
+.PHONY: demo experiment thesis katz $(CORPORA) test test-slurm fuzz lint benchmark docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/sv run demo $(ARGS) $(call quote,$(WORK))
@@ -27,6 +27,11 @@ test: $(VENV)/developed
 # Needs root, Slurm and munge. It starts a one-node cluster on loopback.
 test-slurm: $(VENV)/developed
 	$(BIN)/pytest -q -m slurm $(ARGS)
+
+fuzz: $(VENV)/developed
+	$(BIN)/python tests/fuzz/lists.py 180
+	$(BIN)/python tests/fuzz/audio.py 180
+	PYTHONPATH=tests $(BIN)/python tests/fuzz/fuzzing.py 15
 
 lint: $(VENV)/developed
 	$(BIN)/ruff check .
