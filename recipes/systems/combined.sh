@@ -1,7 +1,7 @@
 # combined: one SVM per model on a weighted sum of several systems' kernels, each named SYSTEM or SYSTEM@COMPONENTS.
 # Labels are read only for zeta=cv or criterion=min-eer, which cross-validate, and for zeta=oracle or
 # criterion=oracle-min-eer, which choose on the very trials that they score.
-: "${kernels:=fisher+parametric}" "${criterion:=max-margin}" "${zeta:=1}" "${tie_weights:=true}" "${components:-}"
+: "${kernels:=fisher+parametric}" "${criterion:=max-margin}" "${zeta:=3}" "${tie_weights:=true}" "${components:-}"
 listed=$(each_system "$kernels" backend=none)
 mapfile -t paths <<<"$listed"
 case $criterion,$zeta in

@@ -36,7 +36,7 @@ class Learning(Settings):
     zeta: tuple[float, ...] | None = setting(
         None,
         "Pull ζ towards equal weights, relative to the objective there: 0 is none, and below 0 it picks one kernel. "
-        "Labelled trials choose among several.  [default: 1, or 0 to 100 with labelled trials]",
+        "Labelled trials choose among several.  [default: 3, or 0 to 100 with labelled trials]",
     )
     tie: bool = setting(True, "Learn one set of weights for all models.")
     normalise: bool = setting(True, "Scale each kernel so that its mean K(x, x) is 1, before weighting.")
@@ -53,7 +53,7 @@ def _candidates(combination: Combination, learning: Learning, svm: Svm, labelled
             raise SettingError("--criterion min-eer needs two kernels, and --cross-validate or --oracle-key.")
         shares = sorted(np.linspace(0, 1, learning.grid + 1), key=lambda share: abs(share - 0.5))
         return {share: {"*": np.array([share, 1 - share])} for share in shares}
-    zetas = learning.zeta or (ZETAS if labelled else (1.0,))
+    zetas = learning.zeta or (ZETAS if labelled else (3.0,))
     if len(zetas) > 1 and not labelled:
         raise SettingError("choosing among several values of --zeta needs --cross-validate or --oracle-key.")
     margins = Margins(svm)

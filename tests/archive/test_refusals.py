@@ -1,6 +1,7 @@
 """Archives that are damaged, absurd, or do not belong together."""
 
 import json
+import os
 import resource
 import shutil
 from pathlib import Path
@@ -178,6 +179,7 @@ def test_a_fitted_state_that_has_changed(sv, world, change):
     assert "has changed since" in refusal(sv, "compute-kernel", "stored", world.task, "bad.h5", world.gmms)
 
 
+@pytest.mark.skipif("libasan" in os.environ.get("LD_PRELOAD", ""), reason="AddressSanitizer cannot start under a cap")
 def test_absurd_sizes_are_refused_under_a_memory_cap(world):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
