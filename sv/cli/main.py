@@ -1,5 +1,7 @@
 """The `sv` command. A stage's module is imported only when that stage runs."""
 
+import ctypes
+import gc
 import logging
 import os
 import signal
@@ -14,6 +16,7 @@ import sv
 from sv.errors import DataError, SettingError
 from sv.progress import log
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 # Each stage is `command` in the module of its name.
 SECTIONS = {
     "Recipes": ["run"],
@@ -120,7 +123,17 @@ def run(arguments: list[str]) -> int:
     return 1
 
 
+def _keep_memory() -> None:
+    """Have glibc reuse freed arrays. Left alone it returns each to the system, and faults the next one in afresh."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**26)
+
+
 def main() -> NoReturn:
+    _keep_memory()
+    # Imports make many objects and few cycles, and frequent collections would be a tenth of a short stage.
+    gc.set_threshold(50000)
     # Threads go over utterances and blocks, each with a BLAS of its own. This must precede NumPy.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = "1"
