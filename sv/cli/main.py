@@ -132,7 +132,7 @@ def _keep_memory() -> None:
 
 def main() -> NoReturn:
     _keep_memory()
-    # Imports make many objects and few cycles, and frequent collections would be a tenth of a short stage.
+    # Imports make many objects and few cycles, so frequent collections only slow a short stage.
     gc.set_threshold(50000)
     # Threads go over utterances and blocks, each with a BLAS of its own. This must precede NumPy.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):

@@ -128,6 +128,8 @@ def _check_log(log: str) -> None:
     for declared, held in re.findall(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)", log):
         if int(declared) > int(held) + 8 and not any(int(declared) in sizes for sizes in STREAMED):
             raise _truncated(int(declared), int(held))
+    if "Creative Voice File" in log and "Seems to be a truncated file" in log:
+        raise DataError("it is truncated: its block of audio is not whole")
     if "lacks an end-of-stream bit" in log and "Junk after the last page" in log:
         raise DataError("it is truncated: its last page is not whole")
 

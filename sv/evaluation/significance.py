@@ -14,6 +14,9 @@ from sv.scoring.costs import Costs, Point
 from sv.scoring.roc import Roc, bins_of, equal_error, rates_of
 from sv.scoring.speakers import Speakers
 
+# With fewer speakers in the target trials, the draws are much the same, and would pass for certainty.
+LEAST_SPEAKERS = 5
+
 
 class Resampling(Settings):
     resamples: int = setting(1000, "Times that the speakers are drawn again, with replacement.", least=20, most=100000)
@@ -25,6 +28,9 @@ class Resampling(Settings):
 
         A rate at the best threshold needs that: a draw has fewer distinct trials, so its best is too good.
         """
+        if not len(draws):
+            # Nothing is known of a rate, or without `observed` of a difference between two.
+            return -1.0 if observed is None else 0.0, 1.0
         normal, bias = NormalDist(), 0.0
         if observed is not None:
             below = (draws < observed - 1e-12).sum() + (np.abs(draws - observed) <= 1e-12).sum() / 2
@@ -40,8 +46,10 @@ def resample(
     """Return the EER and minDCF of each draw of the speakers, as (resamples, 2).
 
     A trial counts as often as the product of its two speakers' counts, or as its one speaker's. The draws depend
-    only on the seed and the trials, so those of two systems are paired.
+    only on the seed and the trials, so those of two systems are paired. Too few speakers give no draws.
     """
+    if len(np.unique(speakers.enrolled[targets])) < LEAST_SPEAKERS:
+        return np.empty((0, 2))
     (bins, count), total = bins_of(scores, targets), len(speakers.names)
     # A trial of one speaker has for its second an extra one, who is always drawn once.
     second = np.where(speakers.enrolled == speakers.tested, total, speakers.tested)

@@ -34,6 +34,7 @@ def test_a_truncated_sphere_file_is_refused(shared, tmp_path, name, kept):
 @pytest.mark.parametrize(
     "coding",
     [
+        "VOC",
         *("WAV", "WAV:FLOAT", "WAV:GSM610", "WAV:ULAW", "WAV:PCM_16:BIG", "WAVEX", "RF64", "W64"),
         *("FLAC", "NIST", "AIFF", "AU", "CAF", "OGG", "OGG:OPUS", "MP3"),
     ],

@@ -72,3 +72,14 @@ def test_compare_systems(sv, tmp_path):
     assert worse["eer_low"] < worse["eer_difference"] < worse["eer_high"] < 0
     assert worse["eer_p"] < 0.01 and worse["eer_mcnemar_only_first"] < worse["eer_mcnemar_only_second"]
     assert "good - noisy" in sv("compare-systems", key, *files).out
+
+
+def test_two_speakers_prove_nothing(sv, tmp_path):
+    trials = [(model, f"{speaker}{take}", model == speaker) for model in "ab" for speaker in "ab" for take in range(6)]
+    key = toy.write_list(tmp_path / "key", [(*pair, "target" if same else "nontarget") for *pair, same in trials])
+    good = toy.write_list(tmp_path / "good", [(*pair, int(same)) for *pair, same in trials])
+    poor = toy.write_list(tmp_path / "poor", [(*pair, 0) for *pair, _ in trials])
+    row = json.loads(sv("eval-det", "--json", "--intervals", key, good).out)
+    assert (row["eer_low"], row["eer_high"]) == (0, 1)
+    assert json.loads(sv("compare-systems", "--json", key, good, poor).out)["eer_p"] == 1
+    sv("report", key, good, poor, tmp_path / "report.html")
