@@ -61,9 +61,7 @@ def train_frame_svms(task: Task, paths: Sequence[Path], settings: FrameSvm, skip
     memory.require(100 * thread_count() * settings.frames**2, "training frame-level SVMs", "Lower --frames.")
     background = _background(task, features, settings, skip_missing)
     speakers = {model: task.model_speakers(model) for model in task.models}
-    models = enrolled_models(
-        task.models, features, task.path / ("models" if task.has("models") else "enrol"), skip_missing
-    )
+    models = enrolled_models(task.models, features, task.models_path, skip_missing)
     chosen = output.shard.of(list(models))
 
     def train(model: str) -> FrameModel:

@@ -83,6 +83,11 @@ class Task:
             models.setdefault(self.enrol.speakers[utterance], []).append(utterance)
         return dict(sorted(models.items()))
 
+    @property
+    def models_path(self) -> Path:
+        """Where the models come from, for an error to name."""
+        return self.path / ("models" if self.has("models") else "enrol")
+
     def model_speakers(self, model: str) -> set[str]:
         """Return who speaks in a model's enrolment data."""
         if missing := [name for name in self.models[model] if name not in self.enrol.speakers]:

@@ -26,7 +26,3 @@ class Adaptation(Settings, tag="map"):
     adapt: tuple[str, ...] = setting(
         ("means",), "Parameters to adapt, with commas between.", choices=("means", "variances", "weights")
     )
-
-
-class Shortlisting(Settings):
-    top: int = setting(10, "UBM components shortlisted for each frame; 0 for all.", least=0)

@@ -67,19 +67,15 @@ def open_examples(kind: Kind, reads: str, inputs: Archives, parts: Iterable[Data
     return Examples(features, [read_ubm(inputs.one("gmm"), features)] if inputs.of("gmm") else []), None
 
 
-def load_fitted(group: Any, name: str) -> Fitted:
+def read_fitted(archive: Archive) -> Fitted:
     """Read a stored state, after importing the modules that define its records."""
     import sv.kernels.compensated  # noqa: F401
 
-    with reading(group.file.filename):
-        tag = attribute(group[f"{name}/kind"], "type")
+    with reading(archive.name):
+        tag = attribute(archive.files[0]["state/kind"], "type")
     if tag in MODULES:
         kind_named(tag)
-    return records.load(group, name, Fitted)
-
-
-def read_fitted(archive: Archive) -> Fitted:
-    return load_fitted(archive.files[0], "state")
+    return records.load(archive.files[0], "state", Fitted)
 
 
 def open_fitted(paths: Sequence[Path], parts: Iterable[DataDir]) -> tuple[Fitted, Examples]:
@@ -113,7 +109,7 @@ def write_kernel(fitted: Fitted, blocks: Iterable[tuple[Block, Iterable[Panel]]]
 
 
 def _models(task: Task, kind: Kind, examples: Examples, skip_missing: bool) -> dict[str, Enrolment]:
-    place = task.path / ("models" if task.has("models") else "enrol")
+    place = task.models_path
     speakers = {model: task.model_speakers(model) for model in task.models}
     present = enrolled_models(task.models, examples.items, place, skip_missing)
     unadapted = [model for model in present if kind.per_target and model not in examples.models]

@@ -19,9 +19,10 @@ from sv.corpus.trials import Trials, read_trials
 from sv.errors import DataError, SettingError
 from sv.progress import log, progress
 from sv.records import Settings, setting
+from sv.scoring.fusion import Fusion, cross_validated
 from sv.scoring.machines import present_scores, score_machines
 from sv.scoring.roc import roc_of
-from sv.scoring.speakers import folds, speakers_of
+from sv.scoring.speakers import speakers_of
 
 # Of candidates that tie, the first wins, so the most even weights come first.
 ZETAS = (100.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.0)
@@ -80,12 +81,16 @@ def _best(scores: FloatArray, targets: BoolArray) -> int:
 
 
 def _cross_validated(scores: FloatArray, trials: Trials, task: Task | None, count: int) -> FloatArray:
-    chosen, targets = np.empty(len(scores)), trials.targets()
-    for fit, scored in folds(speakers_of(trials, task), count, targets):
-        if targets[fit].all() or not targets[fit].any():
-            raise DataError(f"{trials.path} has too few speakers to cross-validate. Raise --folds, or give one --zeta.")
-        chosen[scored] = scores[scored, _best(scores[fit], targets[fit])]
-    return chosen
+    def choose(fit: FloatArray, targets: BoolArray) -> Fusion:
+        return Fusion(np.eye(scores.shape[1])[_best(fit, targets)], 0.0)
+
+    speakers = speakers_of(trials, task)
+    try:
+        return cross_validated(choose, scores, trials.labels, speakers, count)
+    except DataError:
+        raise DataError(
+            f"{trials.path} has too few speakers to cross-validate. Raise --folds, or give one --zeta."
+        ) from None
 
 
 def train_mkl(

@@ -61,7 +61,7 @@ class _Sessions(Mapping[str, list[FloatArray]]):
     """Each model's enrolment data, with the rows of one recording session stacked. It is read when asked for."""
 
     def __init__(self, task: Task, rows: Mapping[str, FloatArray], skip_missing: bool) -> None:
-        place = task.path / ("models" if task.has("models") else "enrol")
+        place = task.models_path
         self.rows, self.models = rows, enrolled_models(task.models, rows, place, skip_missing)
         self.sessions = task.enrol.sessions if task.has("enrol") else {}
 
